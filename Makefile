@@ -1,0 +1,47 @@
+PYTHON ?= python3
+REQUIREMENTS ?= requirements.txt
+BIN := $(CURDIR)/.venv/bin
+READY := .venv/ready
+export PATH := $(BIN):$(PATH)
+
+.PHONY: book test lint browser pdf course lab wheel bench clean
+
+book: $(READY)
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
+	@echo "Open _build/html/index.html"
+
+test: $(READY)
+	$(BIN)/pytest --nbval --nbval-current-env -m "not browser" $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+browser: book
+	$(BIN)/pytest tests/browser -m browser
+
+pdf: $(READY)
+	$(BIN)/jupyter-book build . --builder pdflatex --all --warningiserror --keep-going
+	$(BIN)/python -m booktools.pdf_check _build/latex/book.log
+	@echo "Open _build/latex/book.pdf"
+
+course: $(READY)
+	$(BIN)/python -m booktools.course _build/course
+
+lab: $(READY)
+	$(BIN)/jupyter lab book $(ARGS)
+
+wheel: $(READY)
+	$(BIN)/python -m booktools.install_check
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.$(or $(WHICH),speed)
+
+clean:
+	rm -rf _build
+
+$(READY): $(REQUIREMENTS) pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement $(REQUIREMENTS) --editable .
+	touch $@

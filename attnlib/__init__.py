@@ -1,0 +1,48 @@
+"""Predict and simulate how well a ridge probe on attention's features fits its tokens."""
+
+from ._errors import ConvergenceError, PrecisionWarning, ValidityWarning
+from ._model.attention import Attention, LinearRegression, Weights
+from ._model.nonlinearities import NONLINEARITIES
+from ._model.tokens import Tokens
+from ._pretrained.heads import load_head
+from ._pretrained.vocabulary import load_embeddings, load_vocabulary
+from ._results import Result, SimulationResult
+from ._simulation.measure import features, measure
+from ._simulation.simulate import sample, simulate
+from ._theory.dof import gamma_for_dof, limit_gamma_for_dof
+from ._theory.hermite import HermiteExpansion, hermite
+from ._theory.limit import limit
+from ._theory.predict import predict
+from ._theory.scores import ScoreStatistics, score_statistics
+from ._theory.spectrum import spectrum
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "NONLINEARITIES",
+    "Attention",
+    "ConvergenceError",
+    "HermiteExpansion",
+    "LinearRegression",
+    "PrecisionWarning",
+    "Result",
+    "ScoreStatistics",
+    "SimulationResult",
+    "Tokens",
+    "ValidityWarning",
+    "Weights",
+    "features",
+    "gamma_for_dof",
+    "hermite",
+    "limit",
+    "limit_gamma_for_dof",
+    "load_embeddings",
+    "load_head",
+    "load_vocabulary",
+    "measure",
+    "predict",
+    "sample",
+    "score_statistics",
+    "simulate",
+    "spectrum",
+]

@@ -1,0 +1,90 @@
+"""Argument checks whose errors name the argument and the remedy."""
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+def read_only(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
+
+
+def finite_array(name: str, value: ArrayLike) -> Array:
+    """Return a read-only float64 copy of `value`."""
+    try:
+        raw = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is ragged; give every row the same length.") from error
+    not_real = TypeError(f"{name} must hold real numbers; convert it with np.asarray(..., float).")
+    if value is None or raw.dtype.kind not in "biufO":
+        raise not_real
+    try:
+        array = raw.astype(np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"{name} has entries that are missing or are not real numbers; drop or convert them."
+        ) from error
+    if np.ma.is_masked(value) or not np.isfinite(array).all():
+        raise ValueError(f"{name} contains NaN, inf or masked entries; drop or replace them.")
+    return read_only(array)
+
+
+def finite_number(name: str, value: float) -> float:
+    array = finite_array(name, value)
+    if array.ndim:
+        raise ValueError(f"{name} must be one number, not an array of shape {array.shape}.")
+    return float(array)
+
+
+def positive_array(name: str, value: ArrayLike, remedy: str) -> Array:
+    array = finite_array(name, value)
+    if (array <= 0).any():
+        raise ValueError(f"{name} must be positive, but holds {array.min():g}; {remedy}.")
+    return array
+
+
+def ridge(gamma: ArrayLike) -> Array:
+    return positive_array("gamma", gamma, "for the ridgeless limit use gamma=1e-8")
+
+
+def whole_number(name: str, value: Any, minimum: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or np.ndim(value):
+        raise TypeError(f"{name} must be an int, not {value!r}; pass a whole number.")
+    number = operator.index(value)
+    if number < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {number}.")
+    return number
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> None:
+    options = list(choices)
+    if isinstance(value, str) and value in options:
+        return
+    near = difflib.get_close_matches(str(value).lower(), options, n=1)
+    hint = f"Did you mean {near[0]!r}? " if near else ""
+    raise ValueError(f"Unknown {name} {value!r}. {hint}Choose from: {', '.join(options)}.")
+
+
+def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError as error:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
+        raise ValueError(
+            f"These shapes do not broadcast together: {listed}. "
+            "For a grid, give each argument its own axis, as in c[:, None]."
+        ) from error
+
+
+def missing_extra(package: str, extra: str) -> ImportError:
+    return ImportError(
+        f"This needs {package}, which is optional. In a clone of the book, run "
+        f'pip install ".[{extra}]"; elsewhere, pip install {package}.'
+    )

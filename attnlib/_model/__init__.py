@@ -1,0 +1,1 @@
+"""Tokens, weights and nonlinearities: plain frozen data, shared by theory and simulation."""

@@ -1,0 +1,1 @@
+"""Read attention heads and embeddings from safetensors checkpoints, without torch."""

@@ -1,0 +1,79 @@
+"""Exact Gaussian integrals that several chapters need. Needs the ``symbolic`` extra."""
+
+from typing import Any
+
+from ._checks import missing_extra, whole_number
+
+try:
+    import sympy as sp
+except ImportError as error:
+    raise missing_extra("sympy", "symbolic") from error
+
+__all__ = ["gaussian_expectation", "hermite_coefficient", "hermite_polynomial"]
+
+
+def gaussian_expectation(expression: Any, *normals: Any) -> Any:
+    """Average `expression` over the independent standard normal symbols `normals`.
+
+    Examples
+    --------
+    >>> x, y = sp.symbols("x y", real=True)
+    >>> gaussian_expectation((x + y) ** 4, x, y)
+    12
+    >>> gaussian_expectation(sp.Abs(x), x)
+    sqrt(2)/sqrt(pi)
+    """
+    if not normals or not all(isinstance(normal, sp.Symbol) for normal in normals):
+        raise TypeError("normals must be sympy symbols, as in gaussian_expectation(x**2, x).")
+    if not isinstance(expression, sp.Expr | int | float):
+        raise TypeError(f"expression must be a scalar sympy expression, not {expression!r}.")
+    result = sp.sympify(expression)
+    for normal in normals:
+        result = (
+            _moments(result, normal) if result.is_polynomial(normal) else _integral(result, normal)
+        )
+    return result
+
+
+def _moments(polynomial: Any, normal: Any) -> Any:
+    terms = sp.Poly(polynomial, normal).terms()
+    return sp.expand(sum(factor * sp.factorial2(k - 1) for (k,), factor in terms if k % 2 == 0))
+
+
+def _integral(expression: Any, normal: Any) -> Any:
+    # Folding the line at zero resolves sign, Abs and Max before sympy has to integrate them.
+    t = sp.Dummy("t", positive=True)
+    folded = expression.subs(normal, t) + expression.subs(normal, -t)
+    integrand = sp.expand(folded * sp.exp(-(t**2) / 2) / sp.sqrt(2 * sp.pi))
+    result = sp.simplify(sp.integrate(integrand, (t, 0, sp.oo)))
+    if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        raise ValueError("expression has no finite Gaussian expectation; bound its growth.")
+    return result
+
+
+def hermite_polynomial(k: int, x: Any) -> Any:
+    """Return the Hermite polynomial of degree `k`, of unit variance under a standard normal.
+
+    Examples
+    --------
+    >>> hermite_polynomial(2, sp.Symbol("x"))
+    sqrt(2)*(x**2 - 1)/2
+    """
+    k = whole_number("k", k, 0)
+    return sp.hermite_prob(k, x) / sp.sqrt(sp.factorial(k))
+
+
+def hermite_coefficient(f: Any, k: int, x: Any) -> Any:
+    """Return the exact `k`-th Hermite coefficient of the expression `f` in the symbol `x`.
+
+    Where sympy finds no closed form, as for tanh, the result holds an unevaluated integral.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x", real=True)
+    >>> hermite_coefficient(sp.Max(x, 0), 1, x)
+    1/2
+    """
+    if not isinstance(f, sp.Expr | int | float):
+        raise TypeError(f"f must be a sympy expression in x, such as sympy.cos(x), not {f!r}.")
+    return gaussian_expectation(f * hermite_polynomial(k, x), x)

@@ -1,0 +1,1 @@
+"""Tools that edit, build and publish the book. They are not part of the library."""

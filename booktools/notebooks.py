@@ -1,0 +1,39 @@
+"""Find the book's notebooks and read their cells."""
+
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+ROOT = Path(__file__).resolve().parent.parent
+BOOK = ROOT / "book"
+
+
+def all_notebooks() -> list[Path]:
+    return sorted(path for path in BOOK.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+
+
+def chapters() -> list[Path]:
+    """Return the numbered chapters, in order."""
+    return [path for path in all_notebooks() if path.name[:2].isdigit()]
+
+
+def named(prefix: str) -> Path:
+    """Return the one notebook whose name starts with `prefix`, such as "05" or "index"."""
+    found = [path for path in all_notebooks() if path.name.startswith(prefix)]
+    if len(found) != 1:
+        names = ", ".join(path.stem for path in all_notebooks())
+        raise ValueError(f"{prefix!r} matches {len(found)} notebooks; choose one of {names}.")
+    return found[0]
+
+
+def read(path: Path) -> NotebookNode:
+    return nbformat.read(path, as_version=4)
+
+
+def tags(cell: NotebookNode) -> list[str]:
+    return list(cell.metadata.get("tags", []))
+
+
+def tagged(notebook: NotebookNode, *wanted: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if set(wanted) & set(tags(cell))]
