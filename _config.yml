@@ -1,0 +1,36 @@
+title: When Does Attention Beat Regression?
+author: The attnlib authors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", "**/.*", _build, _edit, build]
+
+execute:
+  execute_notebooks: "off"  # the outputs are committed, and `make test` checks them
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/reference/references.bib]
+
+latex:
+  latex_documents:
+    targetname: book.tex
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+  config:
+    bibtex_reference_style: author_year
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: []
+      home_page_in_toc: true
+      use_download_button: true

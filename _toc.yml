@@ -1,0 +1,30 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Part I. Tools
+    numbered: true
+    chapters:
+      - file: book/1-tools/01-question
+      - file: book/1-tools/02-resolvents
+      - file: book/1-tools/03-regression
+  - caption: Part II. Nonlinear attention
+    numbered: true
+    chapters:
+      - file: book/2-attention/04-hermite
+      - file: book/2-attention/05-linearising
+      - file: book/2-attention/06-equivalent
+      - file: book/2-attention/07-error
+      - file: book/2-attention/08-comparison
+      - file: book/2-attention/09-linear-component
+  - caption: Part III. Beyond the paper
+    numbered: true
+    chapters:
+      - file: book/3-beyond/10-generalisation
+      - file: book/3-beyond/11-softmax
+      - file: book/3-beyond/12-pretrained
+      - file: book/3-beyond/13-real-tokens
+  - caption: Reference
+    chapters:
+      - file: book/reference/notation
+      - file: book/reference/api
+      - file: book/reference/bibliography
