@@ -97,7 +97,8 @@ def histogram(
     values = finite_array("values", values)
     counts, edges = np.histogram(values, bins)
     heights = counts / ((total or values.size) * np.diff(edges))
-    ax.stairs(heights, edges, label=label, **({"fill": True, "color": "0.8"} | style))
+    style = {"fill": True, "color": "0.8", **style}
+    ax.stairs(heights, edges, label=label, **style)
     return Series((edges[1:] + edges[:-1]) / 2, heights)
 
 

@@ -49,6 +49,9 @@ class Checkpoint:
         try:
             return Path(hf_hub_download(self.name, filename, revision=self.revision))
         except errors.LocalEntryNotFoundError as error:
+            response = getattr(error.__cause__, "response", None)
+            if response is not None and response.status_code == 404:
+                return None  # a mirror's plain 404, which the client takes for an outage
             raise ConnectionError(
                 f"Could not fetch {self.name!r} from the Hugging Face hub, and it is not cached; "
                 "check the name and the network, or pass a folder that holds the model."

@@ -45,7 +45,7 @@ def family_of(checkpoint: Checkpoint) -> tuple[Family, dict[str, Any]]:
     if config is None:
         raise FileNotFoundError(
             f"{name!r} has no config.json, which gives the number of heads; "
-            "put the model's config.json beside its weights."
+            "check the name, or put the model's config.json beside its weights."
         )
     positions = config.get("position_embedding_type") or "absolute"
     rotary = any(key.startswith(("rope_", "rotary")) and value for key, value in config.items())

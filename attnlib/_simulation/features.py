@@ -78,10 +78,10 @@ class FeatureMap:
         if self.f is not None:
             if hidden is not None:
                 scores[hidden] = 1  # a self-score is of order √p, where f may be slow or overflow
-            ufunc = isinstance(self.f, np.ufunc)
-            attention = (
-                self.f(scores, out=scores) if ufunc else np.require(self.f(scores), None, "W")
-            )  # type: ignore[call-arg]
+            if isinstance(self.f, np.ufunc):
+                attention = self.f(scores, out=scores)
+            else:
+                attention = np.require(self.f(scores), requirements="W")
             if hidden is not None:
                 attention[hidden] = 0
             return attention

@@ -1,9 +1,10 @@
 """The errors on given data."""
 
 import warnings
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from .._checks import Array, finite_array, ridge
 from .._errors import PrecisionWarning
@@ -73,7 +74,7 @@ def measure(
     needed = trial_bytes(n, p, 0 if fresh is None else len(fresh[1]), gamma.size, 8)
     require_memory(needed, f"X of shape {rows.shape}", "use fewer tokens or values of gamma")
     fields, condition = errors_on(head, rows, labels, gamma, fresh)
-    warn_if_imprecise(condition, np.float64)
+    warn_if_imprecise(condition, rows.dtype)
     return Result(**fields)
 
 
@@ -131,12 +132,12 @@ def trial_bytes(n: int, p: int, n_test: int, ridges: int, itemsize: int) -> int:
     return tokens + 8 * (3 * n * p + 6 * min(n, p) ** 2 + 3 * ridges * (max(n, n_test) + p))
 
 
-def warn_if_imprecise(condition: float, dtype: DTypeLike) -> None:
-    floor = (np.finfo(np.dtype(dtype)).eps.item() / _LARGEST_RELATIVE_ROUNDING) ** 2
+def warn_if_imprecise(condition: float, dtype: np.dtype[Any]) -> None:
+    floor = (float(np.finfo(dtype).eps) / _LARGEST_RELATIVE_ROUNDING) ** 2
     if condition * floor > 1:
         remedy = "use dtype=np.float64 or raise gamma" if dtype == np.float32 else "raise gamma"
         warnings.warn(
-            f"gamma is below the floor of {np.dtype(dtype)}, which is {floor:.0e} times the "
+            f"gamma is below the floor of {dtype}, which is {floor:.0e} times the "
             f"features' largest eigenvalue, so rounding may show in the third digit; {remedy}.",
             PrecisionWarning,
             stacklevel=3,

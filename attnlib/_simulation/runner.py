@@ -19,7 +19,7 @@ _QUIET_SECONDS = 2.0  # a run shorter than this needs no bar
 _blas_lock = threading.Lock()
 
 
-class _Bar(tqdm):  # type: ignore[type-arg]
+class _Bar(tqdm):
     monitor_interval = 0  # tqdm's monitor thread would outlive the call
 
 

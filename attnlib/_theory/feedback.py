@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks import Array
 from .geometry import Geometry
-from .green import COLUMN, MULTIPLICITY, ROW, UNPACK, Green, sandwich, solve
+from .green import COLUMN, MULTIPLICITY, ROW, UNPACK, Green, solve
 
 
 class Feedback:
@@ -71,14 +71,19 @@ class Feedback:
         """Return ``tr(Σ T_ab) / p``, packed, and minus its 6×6 derivative in G."""
         variances = self.geometry.variances[:, None]
         weighted = variances * self.diagonal
-        trace, derivative = weighted.mean(axis=1), sandwich(weighted[UNPACK]).mean(axis=2)
+        trace = weighted.mean(axis=1)
+        # pairs[a, c, b, d] = tr(Σ T_ac Σ T_db) / p
+        pairs = np.einsum("ijn,kjn->ikn", weighted, weighted / len(variances))[UNPACK][:, :, UNPACK]
         if self.geometry.rank:
-            extra_trace, extra_derivative = self._low_rank_traces(weighted)
+            extra_trace, extra_pairs = self._low_rank_traces(weighted)
             trace = trace + extra_trace / self.geometry.p
-            derivative = derivative + extra_derivative / self.geometry.p
-        return trace, derivative / self.c
+            pairs = pairs + extra_pairs / self.geometry.p
+        a, b = ROW[:, None], COLUMN[:, None]
+        derivative = pairs[a, ROW, b, COLUMN] + pairs[a, COLUMN, b, ROW]
+        return trace, derivative * (MULTIPLICITY / (2 * self.c))
 
     def _low_rank_traces(self, weighted: Array) -> tuple[Array, Array]:
+        """Return what the Woodbury correction adds to the traces of T and of its pairs."""
         V = np.sqrt(self.geometry.variances)[:, None] * self.V
         points, _, rows, width = V.shape
         V_core = V @ self.core[:, None]
@@ -93,13 +98,9 @@ class Feedback:
         pure = gram.transpose(0, 1, 3, 2, 4).reshape(points, 9, -1) @ gram.transpose(
             0, 4, 2, 3, 1
         ).reshape(points, -1, 9)
-        # full[a, c, b, d] = tr(Σ T_ac Σ T_db), less the part that `traces` has already counted
-        full = mixed + mixed.transpose(0, 3, 4, 1, 2)
-        full += pure.reshape(points, 3, 3, 3, 3).transpose(0, 1, 3, 2, 4)
-        full = np.moveaxis(full, 0, -1)
-        a, b = ROW[:, None], COLUMN[:, None]
-        derivative = (full[a, ROW, b, COLUMN] + full[a, COLUMN, b, ROW]) * MULTIPLICITY / 2
-        return correction.sum(axis=-1).T[3 * ROW + COLUMN], derivative
+        pairs = mixed + mixed.transpose(0, 3, 4, 1, 2)
+        pairs += pure.reshape(points, 3, 3, 3, 3).transpose(0, 1, 3, 2, 4)
+        return correction.sum(axis=-1).T[3 * ROW + COLUMN], np.moveaxis(pairs, 0, -1)
 
     def applied_to_signal(self) -> Array:
         """Return the vectors ``T_ab @ μ``, with shape (3, 3, rows, points)."""

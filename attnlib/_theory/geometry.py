@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from .._checks import Array
 from .._memory import require_memory
@@ -37,7 +38,8 @@ ISOTROPIC = Geometry(np.ones(1), 1.0, _NO_FACTOR, _NO_FACTOR, np.zeros((1, 1)), 
 
 def in_own_span(columns: Array) -> Array:
     """Return vectors with the same inner products as `columns`, in as few rows as hold them."""
-    return np.linalg.qr(columns, mode="r") if columns.shape[-2] > columns.shape[-1] else columns
+    tall = columns.shape[-2] > columns.shape[-1]
+    return np.asarray(np.linalg.qr(columns, mode="r")) if tall else columns
 
 
 def geometry_of(weights: Weights | Array | None, tokens: Tokens) -> Geometry:
@@ -67,7 +69,7 @@ def _factored(dense: Array) -> Weights:
     require_memory(64 * p**2, f"Factoring weights with p={p}", "pass them as Weights")
     # If W is a multiple of I plus a low rank, most eigenvalues equal that multiple.
     eigenvalues = np.linalg.eigvalsh(dense + dense.T) / 2
-    rounding = p * np.finfo(float).eps * np.linalg.norm(dense)
+    rounding = p * np.finfo(float).eps * linalg.norm(dense.ravel())
     identity = float(np.median(eigenvalues))
     if abs(identity) <= rounding or np.mean(np.abs(eigenvalues - identity) <= rounding) <= 0.5:
         identity = 0.0

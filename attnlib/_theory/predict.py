@@ -57,6 +57,10 @@ def predict(model: Model, tokens: Tokens, gamma: ArrayLike) -> Result:
     from `limit` by order ``1 / p``. It rests on Gaussian equivalence, and is checked against
     `simulate`, not proved.
 
+    If f has a mean `a0` (relu, cos, softmax), the mask also takes ``a0 / sqrt(p)`` off the
+    diagonal of K. The formula drops that term; to see its effect on `train_error` and `dof`,
+    subtract it from `skip`.
+
     Examples
     --------
     >>> mu = np.eye(512)[0]
@@ -92,8 +96,17 @@ def equation_for(model: Model, tokens: Tokens, count: int) -> Equation:
             f"The softmax scores have scale tau={scores.tau:.2f}, above {_LARGEST_SOFTMAX_TAU}, "
             f"so a few of the {tokens.n} keys dominate each query"
         )
-    c, b, v, v_rho, skip = (np.full(count, value) for value in (tokens.c, b, v, v_rho, head.skip))
-    return Equation(c, b, v, v_rho, skip, geometry, scores.self_score, scores.tau)
+    same = np.ones(count)
+    return Equation(
+        c=tokens.c * same,
+        b=b * same,
+        v=v * same,
+        v_rho=v_rho * same,
+        skip=head.skip * same,
+        geometry=geometry,
+        self_score=scores.self_score,
+        tau=scores.tau,
+    )
 
 
 def _warn(reason: str) -> None:

@@ -31,18 +31,18 @@ _ROUNDING = np.finfo(float).eps * np.array([3, -1, 2, 1, -2, -4])[:, None]
 
 
 def degrees_of_freedom(energy: Array, G: Green) -> Array:
-    """Return ``1 - γ G₁₁`` from the first row of ``G⁻¹ G = I``, which does not cancel at large γ."""
+    """Return ``1 - γ G₁₁`` from the first row of ``G⁻¹ G = I``, which cannot cancel at large γ."""
     return energy[0] * G.g11 + energy[2] * G.g13
 
 
 def errors(equation: Equation, gamma: Array, G: Green, signal: Geometry) -> Array:
-    """Return the four fields of a Result, with their branch and accuracy checked."""
+    """Return the four fields of a Result, after checking their branch and accuracy."""
     with np.errstate(all="ignore"):
         fields, on_branch, uncertainty = _evaluate(equation, gamma, G, signal)
         again, _, _ = _evaluate(equation, gamma, G.moved(uncertainty), signal)
         stable = np.isclose(again[:2], fields[:2], _LARGEST_ROUNDING, atol=1e-20).all(axis=0)
     require(on_branch, equation, gamma, "The solution failed the checks of its branch")
-    require(stable, equation, gamma, "Rounding spoils the solution")
+    require(np.asarray(stable), equation, gamma, "Rounding spoils the solution")
     return fields
 
 

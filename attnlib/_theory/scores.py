@@ -69,9 +69,9 @@ def statistics_of(geometry: Geometry) -> ScoreStatistics:
     root = np.sqrt(geometry.variances)[:, None]
     d = geometry.identity * root**2
     key, query = root * geometry.key[0], root * geometry.query[0]
-    left = np.hstack([d * query + key @ (query.T @ query), key])
-    right = np.hstack([key, d * query])
     with np.errstate(over="ignore", invalid="ignore"):
+        left = np.hstack([d * query + key @ (query.T @ query), key])
+        right = np.hstack([key, d * query])
         mean, mean_square = _trace_moments(d, key, query, geometry.p)
         variance, fourth = _trace_moments(d**2, left, right, geometry.p)
     if not np.isfinite(fourth):

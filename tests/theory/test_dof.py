@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+import attnlib as al
+
+
+@pytest.mark.parametrize("model", [al.LinearRegression(), al.Attention("relu", skip=0.5)])
+def test_inverts_predict(model):
+    tokens = al.Tokens(200, np.zeros(100), np.linspace(1, 3, 100) / 2)
+    dof = np.array([[1e-6, 0.1], [0.4, 0.4999]])
+    assert al.predict(model, tokens, al.gamma_for_dof(model, tokens, dof)).dof == pytest.approx(dof)
+
+
+def test_inverts_limit():
+    model = {"c": np.array([0.01, 0.5, 1, 2, 100])[:, None, None], "a1": [[0], [0.6], [1]], "nu": 1}
+    dof = np.minimum(model["c"], 1) * [1e-4, 0.5, 0.99]
+    gamma = al.limit_gamma_for_dof(dof=dof, **model)
+    assert al.limit(gamma=gamma, mu=[1], **model).dof / dof == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("cov", "dof"), [(None, 0.5), (np.repeat([0, 1], 50), 0.3)])
+def test_refuses_more_than_the_rank(cov, dof):
+    with pytest.raises(ValueError, match="No ridge gives"):
+        al.gamma_for_dof(al.LinearRegression(), al.Tokens(200, np.zeros(100), cov), dof)
