@@ -23,7 +23,11 @@ sphinx:
     - sphinx_proof
     - sphinx_exercise
     - sphinx-mathjax-offline
+  local_extensions:
+    booktools.site: .
+    booktools.explorer: .
   config:
+    latex_additional_files: [book/_latex/bbm.sty]
     bibtex_reference_style: author_year
     autodoc_member_order: bysource
     autodoc_typehints: none
@@ -34,3 +38,4 @@ sphinx:
       navbar_persistent: []
       home_page_in_toc: true
       use_download_button: true
+      navigation_with_keys: false  # arrow keys scroll equations and move the explorer's sliders

@@ -25,6 +25,10 @@ parts:
       - file: book/3-beyond/13-real-tokens
   - caption: Reference
     chapters:
+      - file: book/reference/explorer
       - file: book/reference/notation
+      - file: book/reference/glossary
+      - file: book/reference/instructors
       - file: book/reference/api
+      - file: book/reference/performance
       - file: book/reference/bibliography

@@ -1,6 +1,7 @@
 """Edit a notebook as MyST text in the ignored folder _edit/, then save and re-execute it."""
 
 import argparse
+import base64
 import os
 import subprocess
 import sys
@@ -14,9 +15,10 @@ from jupytext.combine import combine_inputs_with_outputs
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from .notebooks import ROOT, named, read, tags
+from .notebooks import ROOT, named, read, tagged, tags
 
 EDIT = ROOT / "_edit"
+HEADLINE = ROOT / "book/_static/headline.png"  # the README shows it
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 # A cell's role decides how the site folds it.
@@ -69,6 +71,8 @@ def execute(notebook: NotebookNode, path: Path) -> None:
         "language_info": {"name": "python", "pygments_lexer": "ipython3", "file_extension": ".py"},
     }
     nbformat.write(notebook, path)
+    for cell in tagged(notebook, "headline"):
+        HEADLINE.write_bytes(base64.b64decode(cell.outputs[0].data["image/png"]))
     print(f"{path.relative_to(ROOT)} ran in {time.perf_counter() - start:.0f} s")
 
 

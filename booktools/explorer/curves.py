@@ -1,0 +1,65 @@
+"""Every curve that the explorer can show, from `attnlib.limit`."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import attnlib as al
+from attnlib import plotting
+
+CONTROLS: dict[str, list[Any]] = {
+    "f": ["tanh", "identity", "sign", "relu", "truncated_exp", "cos"],
+    "c": [0.1, 0.25, 0.5, 0.8, 1, 1.25, 2, 4],
+    "snr": [0, 0.1, 0.25, 0.5, 1, 2, 4],
+    "theta": [-1, 0, 1, 2, 4, 9],
+}
+START: dict[str, Any] = {"f": "tanh", "c": 0.25, "snr": 0.25, "theta": 2}
+GAMMA = np.logspace(-3, 5, 33)
+
+
+def curves() -> dict[str, Any]:
+    """Return nested lists, indexed by the controls in order and then by the ridge."""
+    c = np.array(CONTROLS["c"])[:, None, None, None]
+    mu = np.sqrt(CONTROLS["snr"])[:, None, None, None]
+    theta = np.array(CONTROLS["theta"])[:, None, None]
+    heads = [
+        al.limit(c=c, gamma=GAMMA, a1=f.a1, nu=f.nu, mu=mu, w_key=theta, w_query=[1])
+        for f in map(al.hermite, CONTROLS["f"])
+    ]
+    regression = al.limit(c=c[..., 0], gamma=GAMMA, a1=0, nu=0, skip=1, mu=mu[..., 0])
+    return {
+        "controls": CONTROLS,
+        "gamma": _rounded(GAMMA),
+        "attention": [_fields(head, head.dof[:, 0, 0]) for head in heads],
+        "regression": _fields(regression, regression.dof[:, 0]),
+    }
+
+
+def _fields(result: al.Result, dof: np.ndarray) -> dict[str, Any]:
+    return {
+        "train": _rounded(result.train_error),
+        "test": _rounded(result.test_error),
+        "dof": _rounded(dof),
+    }
+
+
+def _rounded(values: np.ndarray) -> Any:
+    return np.char.mod("%.4g", values).astype(float).tolist()
+
+
+def draw_still(data: dict[str, Any], path: Path) -> None:
+    f, c, snr, theta = (values.index(START[name]) for name, values in CONTROLS.items())
+    with plt.rc_context():
+        plotting.use_style()
+        for ax, field in zip(plotting.panels(2), ("train", "test"), strict=True):
+            plotting.theory(ax, GAMMA, data["regression"][field][c][snr], "linear regression")
+            plotting.theory(ax, GAMMA, data["attention"][f][field][c][snr][theta], "attention")
+            name = "training error" if field == "train" else "test error"
+            ax.set(xscale="log", xlabel=r"ridge $\gamma$", ylabel=name)
+        ax.legend()
+        ax.figure.suptitle("{f}, c = {c}, SNR = {snr}, alignment = {theta}".format(**START))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        ax.figure.savefig(path)
+        plt.close(ax.figure)

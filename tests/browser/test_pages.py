@@ -1,0 +1,90 @@
+import functools
+import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from booktools.notebooks import ROOT, chapters
+from booktools.numbering import label_names
+from booktools.repository import repository_url
+
+from .conftest import SITE
+
+pytestmark = pytest.mark.browser
+PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+
+# The text that a reader sees outside code and typeset maths.
+PROSE = """() => {
+  const article = document.querySelector("article.bd-article").cloneNode(true);
+  article.querySelectorAll("pre, code, script, style, mjx-container").forEach((e) => e.remove());
+  return article.textContent;
+}"""
+# For each formula, how far its brightness is from that of whatever lies behind it.
+CONTRAST = r"""() => [...document.querySelectorAll("mjx-container")].map((formula) => {
+  const parts = (colour) => colour.match(/[\d.]+/g).map(Number);
+  const brightness = (colour) => parts(colour).slice(0, 3).reduce((a, b) => a + b) / 765;
+  let behind = formula;
+  const background = () => getComputedStyle(behind).backgroundColor;
+  while ((parts(background())[3] ?? 1) < 0.5) behind = behind.parentElement;
+  return Math.abs(brightness(getComputedStyle(formula).color) - brightness(background()));
+})"""
+
+
+@functools.cache
+def anchors(path):
+    return set(re.findall(r'\bid="([^"]+)"', path.read_text(encoding="utf-8")))
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_page(name, page, site):
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{site}{name}.html")
+    if page.locator(".math").count():
+        page.wait_for_function("window.MathJax?.startup?.promise")
+        page.evaluate("MathJax.startup.promise")
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+
+    assert page.locator(".math:not(:has(mjx-container))").all_text_contents() == []
+    # MathJax shows an unknown command in red, and calls it no error.
+    assert page.locator("mjx-merror, mjx-mtext[style*='red']").count() == 0
+    assert not re.findall(r".{0,30}(?:\$|\\[a-zA-Z(\[]|```|\{\w+\}`).{0,30}", page.evaluate(PROSE))
+    assert min(page.evaluate(CONTRAST), default=1) > 0.3
+
+    for image in page.locator("article img").all():
+        assert image.evaluate("image => image.naturalWidth") > 0
+        assert " " in image.get_attribute("alt")
+    for link in page.eval_on_selector_all("a[href]", "links => links.map((link) => link.href)"):
+        if link.startswith(site):
+            parts = urlsplit(link)
+            target = SITE / unquote(parts.path).lstrip("/")
+            assert target.exists(), link
+            assert not parts.fragment or unquote(parts.fragment) in anchors(target), link
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_timeout(400)  # the sidebars slide away
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_search_finds_hermite(page, site):
+    page.goto(f"{site}search.html?q=Hermite")
+    page.wait_for_selector("#search-results a[href*='04-hermite']")
+
+
+def test_download_and_launch_buttons(page, site):
+    page.goto(f"{site}{PAGES[1]}.html")
+    assert page.locator("a[href$='01-question.ipynb'][href*='_sources']").count() == 1
+    for service in ("colab.research", "mybinder"):
+        assert page.locator(f"a[href*='{service}']").count() == (repository_url() is not None)
+
+
+@pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
+def test_the_course_edition_numbers_things_as_the_site_does(path, page, site):
+    page.goto(site + path.relative_to(ROOT).with_suffix(".html").as_posix())
+    shown = page.eval_on_selector_all(
+        ".caption-number, .eqno",
+        "all => all.map((e) => [e.closest('figure, div[id]').id, e.firstChild.textContent])",
+    )
+    on_site = {label.removeprefix("equation-"): text.strip() for label, text in shown}
+    chapter = re.compile(rf"[ (]{int(path.name[:2])}\.\d")
+    ours = {label.lower(): name for label, name in label_names().items() if chapter.search(name)}
+    assert ours.items() <= {label.lower(): name for label, name in on_site.items()}.items()
