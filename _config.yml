@@ -25,9 +25,19 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     booktools.site: .
+    booktools.paper: .
     booktools.explorer: .
   config:
     latex_additional_files: [book/_latex/bbm.sty]
+    latex_domain_indices: false
+    latex_elements:
+      figure_align: H
+      extraclassoptions: openany,oneside
+      preamble: |
+        \setmonofont{DejaVu Sans Mono}[Scale=0.8]
+        % The bibliography page has a heading already.
+        \renewenvironment{sphinxthebibliography}[1]
+          {\def\chapter*##1{}\begin{thebibliography}{#1}}{\end{thebibliography}}
     bibtex_reference_style: author_year
     autodoc_member_order: bysource
     autodoc_typehints: none
