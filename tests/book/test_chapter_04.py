@@ -1,0 +1,55 @@
+"""Chapter 4's exact Hermite results agree with attnlib's quadrature."""
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import attnlib as al
+from attnlib import symbolic
+
+from .derived import derived
+
+
+@pytest.fixture(scope="module")
+def chapter():
+    return derived("04")
+
+
+@pytest.mark.parametrize("k", range(6))
+def test_gram_schmidt_gives_the_librarys_basis(chapter, k):
+    assert sp.expand(chapter.h[k] - symbolic.hermite_polynomial(k, chapter.t)) == 0
+    found = al.hermite(chapter.h[k], order=5).coefficients
+    np.testing.assert_allclose(found, np.eye(6)[k], atol=1e-8)
+
+
+def test_the_polynomials_are_orthonormal(chapter):
+    assert chapter.gram == sp.eye(6)
+    assert chapter.overlap == sp.exp(chapter.r * chapter.s)
+
+
+@pytest.mark.parametrize(
+    ("row", "f"), list(enumerate(["sign", "relu", "cos", np.square, lambda t: t**3, "exp"]))
+)
+def test_exact_coefficients_match_quadrature(chapter, row, f):
+    exact = np.array(list(chapter.exact.values())[row], dtype=float)
+    found = al.hermite(f, order=3)
+    np.testing.assert_allclose([*found.coefficients, found.nu], exact, atol=1e-8)
+
+
+@pytest.mark.parametrize("s", [-1.5, 0.3, 2.0])
+def test_mean_of_an_exponential_matches_quadrature(chapter, s):
+    mean = sp.lambdify(chapter.s, chapter.exp_mean)(s)
+    assert mean == pytest.approx(al.hermite(lambda t: np.exp(s * t)).a0, rel=1e-8)
+
+
+@pytest.mark.parametrize("rho", [-0.7, 0.0, 0.4])
+def test_mehlers_matrix_gives_the_covariance_of_a_quartic(chapter, rho):
+    def f(t):
+        return t**4 - 2 * t**3 + t
+
+    a = al.hermite(f, order=4).coefficients
+    nodes, weights = np.polynomial.hermite_e.hermegauss(10)
+    weights = weights / weights.sum()
+    partner = rho * nodes[:, None] + np.sqrt(1 - rho**2) * nodes
+    direct = (weights * f(nodes)) @ f(partner) @ weights
+    assert a @ sp.lambdify(chapter.rho, chapter.mehler)(rho) @ a == pytest.approx(direct)
