@@ -1,0 +1,65 @@
+"""Chapter 10's linear response agrees with attnlib, which finds the test error another way."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import stats
+
+import attnlib as al
+
+from .derived import derived
+
+
+def errors_from(mean, variance):
+    return (1 - mean) ** 2 + variance, stats.norm.cdf(-mean / np.sqrt(variance))
+
+
+def dyson_solution(c, gamma, a1, v, d):
+    J = np.fliplr(np.diag([1.0, 0, 1]))
+    L = np.array([[gamma, 0, d - a1], [0, 0, -1], [d - a1, -1, 0]])
+    C = a1 * J + np.diag([0, c, 0])
+    G = np.array([[1 / gamma, 0, 0], [0, 0, -1], [0, -1, -c]])
+    for _ in range(500):
+        G = (
+            G + np.linalg.inv(L + C @ np.linalg.inv(np.eye(3) + G @ C / c) - v / c * J @ G @ J)
+        ) / 2
+    return sp.Matrix(G)
+
+
+@pytest.mark.parametrize("c", [0.25, 1, 3])
+@pytest.mark.parametrize("snr", [0.2, 4])
+def test_closed_form_for_regression(c, snr):
+    chapter = derived("10")
+    formulas = chapter.gamma_of_g, chapter.mean, chapter.variance
+    evaluate = sp.lambdify((chapter.c, chapter.g, chapter.snr), formulas)
+    gamma, mean, variance = evaluate(c, np.array([0.01, 0.1, 0.45]), snr)
+    result = al.limit(c=c, gamma=gamma, a1=0, nu=0, skip=1, mu=[np.sqrt(snr)])
+    expected = result.test_error, result.misclassification
+    np.testing.assert_allclose(errors_from(mean, variance), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("f", "c", "gamma", "d", "snr", "theta"),
+    [("tanh", 2, 1, 0, 1, 1), ("sign", 0.5, 3, 0.7, 2, 0), ("relu", 1, 2, -0.3, 0.5, 3)],
+)
+def test_linear_response_for_attention(f, c, gamma, d, snr, theta):
+    f = al.hermite(f)
+    v = f.nu - f.a1**2
+    G = dyson_solution(c, gamma, f.a1, v, d)
+    mean, variance = map(float, derived("10").margin_moments(G, c, f.a1, v, d, snr, theta))
+    signal = {"mu": [np.sqrt(snr)], "w_key": [theta], "w_query": [1]}
+    result = al.limit(c=c, gamma=gamma, a1=f.a1, nu=f.nu, skip=d, **signal)
+    expected = result.test_error, result.misclassification
+    np.testing.assert_allclose(errors_from(mean, variance), expected, rtol=1e-7)
+
+
+def test_regression_with_a_large_ridge_reaches_the_blind_limit():
+    chapter = derived("10")
+    ratio = chapter.noise_to_signal.subs(chapter.g, 0)
+    assert sp.simplify(ratio - (chapter.snr + chapter.c) / chapter.snr**2) == 0
+
+
+def test_least_squares_limit_of_the_exercise():
+    chapter = derived("10")
+    error = sp.limit(sp.factor((1 - chapter.mean) ** 2 + chapter.variance), chapter.g, sp.oo)
+    assert sp.simplify(error * (1 - chapter.c) * (1 + chapter.snr)) == 1
