@@ -1,0 +1,49 @@
+"""Chapter 7's symbolic signal correction, against the library's errors."""
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import attnlib as al
+
+from .derived import derived
+
+TANH = al.hermite("tanh")
+V = TANH.nu - TANH.a1**2
+
+
+def library_q(gamma, **model):
+    """Return q, which is the integral of E over 1/γ."""
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    return weights @ al.limit(gamma=2 * gamma / (nodes + 1), **model).train_error / (2 * gamma)
+
+
+def aligned(c, snr, theta):
+    return {"c": c, "a1": TANH.a1, "nu": TANH.nu, "mu": [snr**0.5], "w_key": [theta]}
+
+
+@pytest.mark.parametrize(("c", "gamma", "snr"), [(0.25, 1, 1), (2, 0.5, 3)])
+def test_regression_law_gives_the_librarys_q(c, gamma, snr):
+    book, model = derived("07"), {"c": c, "a1": 0, "nu": 0, "skip": 1, "mu": [snr**0.5]}
+    g = (1 - al.limit(gamma=gamma, **model).dof) / gamma
+    law = sp.lambdify([book.g, book.c, book.gamma, book.s], book.regression_law)
+    assert 1 / law(g, c, gamma, snr) == pytest.approx(library_q(gamma, **model))
+
+
+@pytest.mark.parametrize(("c", "snr", "theta", "skip"), [(0.5, 1, 1, 0), (2, 0.5, -3, 0.6)])
+def test_signal_correction_gives_the_librarys_q(c, snr, theta, skip):
+    book, gamma = derived("07"), 3.0
+    G = book.G_far.subs(book.c, c)
+    for _ in range(40):
+        G = book.inverse_along_labels(G, gamma, c, TANH.a1, V, skip, 0, 0).inv()
+    along = book.inverse_along_labels(G, gamma, c, TANH.a1, V, skip, snr, theta)
+    expected = library_q(gamma, **aligned(c, snr, theta), w_query=[1], skip=skip)
+    assert float(1 / book.one_over_q(along)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("c", "snr", "theta"), [(0.25, 1, 1), (2, 3, -2), (1, 0, 5)])
+def test_strength_is_how_fast_the_error_leaves_one(c, snr, theta):
+    book, gamma = derived("07"), 1e7
+    strength = sp.lambdify([book.c, book.a1, book.v, book.s, book.theta], book.strength)
+    error = al.limit(gamma=gamma, **aligned(c, snr, theta), w_query=[1]).train_error
+    assert gamma * (1 - error) / 2 == pytest.approx(strength(c, TANH.a1, V, snr, theta), 1e-3)
