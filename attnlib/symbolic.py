@@ -41,14 +41,32 @@ def _moments(polynomial: Any, normal: Any) -> Any:
 
 
 def _integral(expression: Any, normal: Any) -> Any:
-    # Folding the line at zero resolves sign, Abs and Max before sympy has to integrate them.
-    t = sp.Dummy("t", positive=True)
-    folded = expression.subs(normal, t) + expression.subs(normal, -t)
-    integrand = sp.expand(folded * sp.exp(-(t**2) / 2) / sp.sqrt(2 * sp.pi))
-    result = sp.simplify(sp.integrate(integrand, (t, 0, sp.oo)))
+    t = sp.Dummy("t", real=True)
+    pieces = sp.piecewise_fold(expression.subs(normal, t).rewrite(sp.Piecewise))
+    if isinstance(pieces, sp.Piecewise):
+        branches = pieces.as_expr_set_pairs(sp.S.Reals)
+    else:
+        branches = [(pieces, sp.Interval(-sp.oo, sp.oo))]
+    # Term by term on each smooth piece: sympy is far quicker with that than with the whole.
+    result = sp.S.Zero
+    for branch, where in branches:
+        for interval in where.args if isinstance(where, sp.Union) else [where]:
+            for term in sp.Add.make_args(sp.expand(branch)) if interval.measure else ():
+                result += _weighted_integral(term, t, interval)
+    result = sp.simplify(result.replace(sp.erfc, lambda x: 1 - sp.erf(x)))
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise ValueError("expression has no finite Gaussian expectation; bound its growth.")
     return result
+
+
+def _weighted_integral(term: Any, t: Any, interval: Any) -> Any:
+    # A factor exp(rate * t) only moves the Gaussian; sympy takes seconds to see that.
+    rates = [factor.exp / t for factor in sp.Mul.make_args(term) if isinstance(factor, sp.exp)]
+    rate = sp.Add(*(rate for rate in rates if rate.is_real and not rate.has(t)))
+    rest = sp.powsimp(term * sp.exp(-rate * t)).subs(t, t + rate)
+    density = sp.exp(-(t**2) / 2) / sp.sqrt(2 * sp.pi)
+    limits = (t, interval.inf - rate, interval.sup - rate)
+    return sp.exp(rate**2 / 2) * sp.integrate(sp.expand(rest * density), limits)
 
 
 def hermite_polynomial(k: int, x: Any) -> Any:

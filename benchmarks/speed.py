@@ -42,7 +42,7 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - start
 
 
-def ratios(top: Work, bottom: Work, repeats: int = 5) -> list[float]:
+def ratios(top: Work, bottom: Work, repeats: int = 9) -> list[float]:
     """Time the two in turn, so that a slow spell of the machine hits both."""
     return [seconds(top) / seconds(bottom) for _ in range(repeats)]
 

@@ -116,8 +116,13 @@ def _factor_scores(
     symmetric = _is_symmetric(weights)
     if weights.identity == 0:
         return X @ key, lambda rows: rows @ query, symmetric
-    # np.dot, because matmul bypasses BLAS when the rank is one.
-    return X, lambda rows: scale * weights.identity * rows + np.dot(rows @ query, key.T), symmetric
+
+    def project(rows: Array) -> Array:
+        queries = np.dot(rows @ query, key.T)  # matmul would bypass BLAS when the rank is one
+        queries += scale * weights.identity * rows
+        return queries
+
+    return X, project, symmetric
 
 
 def _is_symmetric(weights: Weights) -> bool:

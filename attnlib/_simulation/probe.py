@@ -9,7 +9,7 @@ from .._checks import Array
 
 # A Gram matrix squares the condition number; when rounding grows by more, pay for an SVD.
 _LARGEST_AMPLIFICATION = 1e9
-_BLOCK = 2048
+_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,10 @@ class _Path:
     target: Array
     largest_correction: float
 
+    def retry(self, points: Array, caution: float) -> "_Path":
+        largest = self.largest_correction / caution
+        return _Path(self.offset[points], self.direction, self.target[points], largest)
+
 
 def solve_in_batches(
     equation: Equation, gamma: Array, *, one_curve: bool
@@ -55,6 +59,11 @@ def solve_in_batches(
             path = _Path(0 * ridge, 1.0, np.log(ridge), largest_correction=0.5)
         with np.errstate(all="ignore"):  # a NaN is a rejected step
             z, reached = _follow(batch, path, resume)
+            # A few points in 100,000 get stuck at a sharp bend. They start again, more slowly.
+            for caution in (8, 64):
+                if len(stuck := np.flatnonzero(~reached)):
+                    slower = path.retry(stuck, caution)
+                    z[:, stuck], reached[stuck] = _follow(batch.take(stuck), slower, None)
         require(reached, batch, ridge, "The solver did not converge")
         if one_curve:
             resume = z[:, -1:], path.target[-1]

@@ -12,10 +12,15 @@ from .green import COLUMN, MULTIPLICITY, ROW, UNPACK, Green, solve
 
 
 class Feedback:
-    """T at a batch of points, for the aspect ratio `c` and the slope `b` of the nonlinearity."""
+    """T at a batch of points, for the aspect ratio `c` and the slope `b` of the nonlinearity.
 
-    def __init__(self, G: Green, c: Array, b: Array, geometry: Geometry) -> None:
-        self.c, self.geometry = c, geometry
+    `rounding` plants an error of that size in the Woodbury system, to see how much it matters.
+    """
+
+    def __init__(
+        self, G: Green, c: Array, b: Array, geometry: Geometry, rounding: float = 0.0
+    ) -> None:
+        self.c, self.geometry, self.rounding = c, geometry, rounding
         variances, a, s = geometry.variances[:, None], b * geometry.identity, G.shift
         g11, g13, g22, g23, g33 = (variances * g for g in (G.g11, G.g13, G.g22, G.g23, G.g33))
 
@@ -65,7 +70,8 @@ class Feedback:
         cross = form(key, n13, query)
         coupling = np.block([[cross, form(key, n33, key)], [form(query, n11, query), cross.mT]])
         eye = np.eye(2 * self.geometry.rank)
-        self.core = solve(eye + coupling, b[:, None, None] * np.roll(eye, len(eye) // 2, axis=0))
+        system = (1 + self.rounding) * eye + coupling
+        self.core = solve(system, b[:, None, None] * np.roll(eye, len(eye) // 2, axis=0))
 
     def traces(self) -> tuple[Array, Array]:
         """Return ``tr(Σ T_ab) / p``, packed, and minus its 6×6 derivative in G."""

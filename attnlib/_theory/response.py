@@ -25,9 +25,10 @@ from .green import (
 )
 
 _SLACK = 1e-7
+_EPSILON = float(np.finfo(float).eps)
 _LARGEST_ROUNDING = 1e-6  # relative, in the training and test errors
 # A typical rounding error in the equation's six residuals. Unequal, so that they cannot cancel.
-_ROUNDING = np.finfo(float).eps * np.array([3, -1, 2, 1, -2, -4])[:, None]
+_ROUNDING = _EPSILON * np.array([3, -1, 2, 1, -2, -4])[:, None]
 
 
 def degrees_of_freedom(energy: Array, G: Green) -> Array:
@@ -39,7 +40,7 @@ def errors(equation: Equation, gamma: Array, G: Green, signal: Geometry) -> Arra
     """Return the four fields of a Result, after checking their branch and accuracy."""
     with np.errstate(all="ignore"):
         fields, on_branch, uncertainty = _evaluate(equation, gamma, G, signal)
-        again, _, _ = _evaluate(equation, gamma, G.moved(uncertainty), signal)
+        again, _, _ = _evaluate(equation, gamma, G.moved(uncertainty), signal, 8 * _EPSILON)
         stable = np.isclose(again[:2], fields[:2], _LARGEST_ROUNDING, atol=1e-20).all(axis=0)
     require(on_branch, equation, gamma, "The solution failed the checks of its branch")
     require(np.asarray(stable), equation, gamma, "Rounding spoils the solution")
@@ -47,14 +48,14 @@ def errors(equation: Equation, gamma: Array, G: Green, signal: Geometry) -> Arra
 
 
 def _evaluate(
-    equation: Equation, gamma: Array, G: Green, signal: Geometry
+    equation: Equation, gamma: Array, G: Green, signal: Geometry, rounding: float = 0.0
 ) -> tuple[Array, Array, Array]:
     """Return the fields, whether G is on the right branch, and how far rounding may move it."""
     c = equation.c
     energy, derivative = equation.self_energy(G)
 
     # The label direction: G_y = (G⁻¹ + Γ)⁻¹, of which we need the first column.
-    T_mu = Feedback(G, c, equation.b, signal).applied_to_signal()
+    T_mu = Feedback(G, c, equation.b, signal, rounding).applied_to_signal()
     G_inverse = inverse(G.packed())
     column = inverse(G_inverse + (T_mu[ROW, COLUMN] * signal.mu.T).sum(axis=1) / c)[:3]
     fed_back = np.einsum("abjn,bn->ajn", T_mu, column) / c

@@ -125,6 +125,25 @@ def test_outside_the_domain_the_answer_is_right_or_refused():
     assert 0 < len(refused) < 25
 
 
+@pytest.mark.parametrize("gamma", np.logspace(-8, -2, 7))
+def test_weights_that_erase_the_signal_are_right_or_refused(gamma):
+    # With linear f and skip = a1, K is a multiple of XᵀWX, and this W is singular along μ.
+    unit = np.array([2, 3, 6]) / 7
+    point = {"c": 0.03, "gamma": gamma, "a1": 3, "nu": 9, "skip": 3, "mu": 6 * unit}
+    point |= {"w_key": unit, "w_query": -unit}
+    try:
+        assert vars(al.limit(**point)) == pytest.approx(exact_limit(**point), rel=1e-5)
+    except al.ConvergenceError as error:
+        assert gamma < 1e-2 and "Rounding" in str(error)
+
+
+def test_a_sharp_bend_in_the_branch():
+    a1 = 3.77198137  # here the first, fast walk gets stuck
+    point = {"c": 0.9990158877, "gamma": 2.54877e-08, "a1": a1, "nu": a1**2, "skip": 0}
+    point |= {"mu": [1], "w_key": [1], "w_query": [1]}
+    assert vars(al.limit(**point)) == pytest.approx(exact_limit(**point), rel=1e-6)
+
+
 def test_a_failure_names_its_point():
     with pytest.raises(al.ConvergenceError, match=r"c=2, gamma=1e-30, a1=0.605706.*raising gamma"):
         al.limit(c=2, gamma=[1, 1e-30], mu=[1], **TANH)
