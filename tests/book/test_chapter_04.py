@@ -6,8 +6,9 @@ import sympy as sp
 
 import attnlib as al
 from attnlib import symbolic
+from booktools.notebooks import named, read, tagged
 
-from .derived import derived
+from .derived import derived, run_cells
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +54,12 @@ def test_mehlers_matrix_gives_the_covariance_of_a_quartic(chapter, rho):
     partner = rho * nodes[:, None] + np.sqrt(1 - rho**2) * nodes
     direct = (weights * f(nodes)) @ f(partner) @ weights
     assert a @ sp.lambdify(chapter.rho, chapter.mehler)(rho) @ a == pytest.approx(direct)
+
+
+@pytest.mark.parametrize("f", ["sign", "tanh"])
+def test_the_cubic_twin_has_the_two_numbers_that_it_was_given(f):
+    notebook, target = read(named("04")), al.hermite(f)
+    cubic_twin = run_cells(tagged(notebook, "setup", "answer"))["cubic_twin"]
+    alpha, beta = cubic_twin(target.a1, target.nu)
+    twin = al.hermite(lambda t: alpha * t + beta * t**3)
+    np.testing.assert_allclose([twin.a1, twin.nu], [target.a1, target.nu], rtol=1e-8)
