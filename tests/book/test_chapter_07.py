@@ -26,7 +26,7 @@ def aligned(c, snr, theta):
 def test_regression_law_gives_the_librarys_q(c, gamma, snr):
     book, model = derived("07"), {"c": c, "a1": 0, "nu": 0, "skip": 1, "mu": [snr**0.5]}
     g = (1 - al.limit(gamma=gamma, **model).dof) / gamma
-    law = sp.lambdify([book.g, book.c, book.gamma, book.s], book.regression_law)
+    law = sp.lambdify([book.g, book.c, book.gamma, book.snr], book.regression_law)
     assert 1 / law(g, c, gamma, snr) == pytest.approx(library_q(gamma, **model))
 
 
@@ -44,6 +44,24 @@ def test_signal_correction_gives_the_librarys_q(c, snr, theta, skip):
 @pytest.mark.parametrize(("c", "snr", "theta"), [(0.25, 1, 1), (2, 3, -2), (1, 0, 5)])
 def test_strength_is_how_fast_the_error_leaves_one(c, snr, theta):
     book, gamma = derived("07"), 1e7
-    strength = sp.lambdify([book.c, book.a1, book.v, book.s, book.theta], book.strength)
+    strength = sp.lambdify([book.c, book.a1, book.v, book.snr, book.theta], book.strength)
     error = al.limit(gamma=gamma, **aligned(c, snr, theta), w_query=[1]).train_error
     assert gamma * (1 - error) / 2 == pytest.approx(strength(c, TANH.a1, V, snr, theta), 1e-3)
+
+
+def test_r_of_the_scalar_pencil_is_chapter_2s_second_resolvent():
+    n, p, gamma = 12, 5, 0.7
+    X, c = np.random.default_rng(0).standard_normal((p, n)), p / n
+    Pi = X @ np.linalg.inv(gamma * np.eye(n) + c * X.T @ X / p) @ X.T / p
+    second = np.linalg.inv(np.eye(p) + X @ X.T / (n * gamma))
+    np.testing.assert_allclose(np.eye(p) - c * Pi, second, atol=1e-12)
+
+
+def test_correction_for_regression_is_chapter_3s():
+    book = derived("07")
+    G = book.G.subs(book.G[1, 1], book.g)
+    loud, quiet = (
+        book.inverse_along_labels(G, book.gamma, book.c, 0, 0, 1, snr, book.theta)
+        for snr in (book.snr, 0)
+    )
+    assert sp.simplify(loud - quiet) == sp.diag(0, book.snr / (1 + book.g), 0)
