@@ -44,6 +44,17 @@ def test_remainders_are_centred_normalised_and_have_no_linear_component(name):
 @pytest.mark.parametrize("kept", [0.1, 0.5, 0.9])
 def test_fraction_kept_by_random_features_is_the_dof_of_a_square_regression(kept):
     chapter = derived("09")
-    share = float(chapter.share_needed.subs(chapter.eta, kept))
+    share = float(chapter.share_needed.subs(chapter.chi, kept))
     result = al.limit(c=1, gamma=(1 - share) / share, a1=0, nu=0, skip=1, mu=[0])
     assert result.dof == pytest.approx(kept, rel=1e-8)
+
+
+def test_cubic_estimate_is_the_leading_correction_to_the_slope_along_the_signal():
+    chapter, p = derived("09"), 10**6
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    weights /= weights.sum()
+    delta, pairs = 3 * np.outer(1 + nodes, 1 + nodes) / np.sqrt(p), np.outer(weights, weights)
+    remainder = np.sqrt(1 - 0.1**2) * sp.lambdify(chapter.t_, chapter.odd)(delta[..., None] + nodes)
+    correction = np.sum(pairs * delta * (remainder @ weights)) / np.sum(pairs * delta**2)
+    estimate = float(chapter.signal_slope.subs(chapter.p_, p)) - 0.1
+    assert estimate == pytest.approx(correction, rel=1e-2)
