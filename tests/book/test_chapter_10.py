@@ -63,3 +63,18 @@ def test_least_squares_limit_of_the_exercise():
     chapter = derived("10")
     error = sp.limit(sp.factor((1 - chapter.mean) ** 2 + chapter.variance), chapter.g, sp.oo)
     assert sp.simplify(error * (1 - chapter.c) * (1 + chapter.snr)) == 1
+
+
+@pytest.mark.parametrize("theta", [-3, -0.8, 1])
+def test_mean_margin_is_that_of_a_simulated_effective_probe_sign_included(theta):
+    n, p, f = 512, 256, al.hermite("tanh")
+    mu, v, means = np.eye(p)[0], f.nu - f.a1**2, []
+    head = al.Attention("tanh", al.Weights(theta * mu, mu, identity=1))
+    for seed in range(10):
+        rows, y = al.sample(al.Tokens(n, mu), seed=seed)
+        A = al.features(head, rows).T
+        w = np.linalg.solve(A @ A.T + n * np.eye(p), A @ y)
+        means.append(f.a1 * (1 + theta) * (rows @ mu) @ (rows @ w) / p)
+    G = dyson_solution(p / n, 1, f.a1, v, 0)
+    mean, _ = derived("10").margin_moments(G, p / n, f.a1, v, 0, 1, theta)
+    assert abs(np.mean(means) - mean) < 4 * stats.sem(means) + 1 / p < abs(mean)
