@@ -6,6 +6,7 @@ from ._checks import missing_extra, whole_number
 
 try:
     import sympy as sp
+    from sympy.simplify.fu import TR10 as split_angle_sums
 except ImportError as error:
     raise missing_extra("sympy", "symbolic") from error
 
@@ -51,11 +52,18 @@ def _integral(expression: Any, normal: Any) -> Any:
     result = sp.S.Zero
     for branch, where in branches:
         for interval in where.args if isinstance(where, sp.Union) else [where]:
-            for term in sp.Add.make_args(sp.expand(branch)) if interval.measure else ():
+            for term in (
+                sp.Add.make_args(split_angle_sums(sp.expand(branch)).expand())
+                if interval.measure
+                else ()
+            ):
                 result += _weighted_integral(term, t, interval)
     result = sp.simplify(result.replace(sp.erfc, lambda x: 1 - sp.erf(x)))
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-        raise ValueError("expression has no finite Gaussian expectation; bound its growth.")
+        raise ValueError(
+            "sympy finds no finite Gaussian expectation of expression; bound its growth, "
+            "or integrate it numerically with attnlib.hermite."
+        )
     return result
 
 

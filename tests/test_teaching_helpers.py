@@ -37,7 +37,7 @@ def test_histogram_keeps_the_mass_outside_its_bins(ax):
 
 
 @pytest.mark.parametrize(
-    "f", [sp.sign(x), sp.Max(x, 0), sp.cos(x), sp.exp(x), sp.Min(x, 2), x**3 - x**2]
+    "f", [sp.sign(x), sp.Max(x, 0), sp.sin(2 * x + 1), sp.exp(x), sp.Min(x, 2), x**3 - x**2]
 )
 def test_exact_coefficients_match_the_quadrature(f):
     exact = [float(symbolic.hermite_coefficient(f, k, x)) for k in range(3)]
