@@ -44,6 +44,7 @@ sphinx:
     napoleon_use_ivar: true
     napoleon_use_rtype: false
     html_static_path: [book/_static]
+    html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: []
       home_page_in_toc: true

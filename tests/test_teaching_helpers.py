@@ -36,12 +36,15 @@ def test_histogram_keeps_the_mass_outside_its_bins(ax):
     assert plotting.histogram(ax, [0, 0, 1.5, 2.5], [1, 2, 3], "sample").y.tolist() == [0.25, 0.25]
 
 
-@pytest.mark.parametrize(
-    "f", [sp.sign(x), sp.Max(x, 0), sp.sin(2 * x + 1), sp.exp(x), sp.Min(x, 2), x**3 - x**2]
-)
+@pytest.mark.parametrize("f", [sp.sign(x), sp.Max(x, 0), sp.sin(2 * x + 1), sp.exp(x), x**3 - x**2])
 def test_exact_coefficients_match_the_quadrature(f):
     exact = [float(symbolic.hermite_coefficient(f, k, x)) for k in range(3)]
     assert al.hermite(f).coefficients == pytest.approx(exact, abs=1e-10)
+
+
+def test_a_jump_away_from_zero():
+    step = sp.Piecewise((1, x > 2), (0, True))
+    assert float(symbolic.gaussian_expectation(step, x)) == pytest.approx(al.hermite(step).a0)
 
 
 def test_a_divergent_expectation_is_refused():

@@ -101,7 +101,7 @@ class Tokens:
 
     @property
     def snr(self) -> float:
-        """The squared length of `mu`: the signal-to-noise ratio, if the noise has unit variance."""
+        """The squared length of `mu`, which for white noise is the signal-to-noise ratio."""
         return float(self.mu @ self.mu)
 
     @classmethod

@@ -44,6 +44,7 @@ def test_page(name, page, site):
         page.evaluate("MathJax.startup.promise")
     page.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
 
+    assert page.locator("link[href*='book.css']").count() == 1
     assert page.locator(".math:not(:has(mjx-container))").all_text_contents() == []
     # MathJax shows an unknown command in red, and calls it no error.
     assert page.locator("mjx-merror, mjx-mtext[style*='red']").count() == 0
