@@ -1,10 +1,11 @@
-"""A Sphinx extension that gives the PDF the same numbers as the site."""
+"""A Sphinx extension that gives the PDF the same numbers and links as the site."""
 
 import re
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx_exercise.nodes import is_exercise_enumerable_node
 
 _PART_NUMBER = re.compile(r"^Part [IVX]+\. ")
 
@@ -22,6 +23,14 @@ def before_writing(app: Sphinx, doctree: nodes.document, _: str) -> None:
     for title in doctree.findall(nodes.title):
         if _PART_NUMBER.match(title.astext()):  # LaTeX numbers the parts itself
             title[:] = [nodes.Text(_PART_NUMBER.sub("", title.astext()))]
+    # sphinx-exercise labels an exercise under another name than the one that {ref} links to.
+    for exercise in list(doctree.findall(is_exercise_enumerable_node)):
+        label = (
+            rf"\phantomsection\label{{\detokenize{{{exercise['docname']}:{exercise['label']}}}}}"
+        )
+        exercise.parent.insert(
+            exercise.parent.index(exercise), nodes.raw("", label, format="latex")
+        )
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
