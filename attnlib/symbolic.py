@@ -51,13 +51,10 @@ def _integral(expression: Any, normal: Any) -> Any:
     # Term by term on each smooth piece: sympy is far quicker with that than with the whole.
     result = sp.S.Zero
     for branch, where in branches:
+        terms = sp.Add.make_args(split_angle_sums(sp.expand(branch)).expand())
         for interval in where.args if isinstance(where, sp.Union) else [where]:
-            for term in (
-                sp.Add.make_args(split_angle_sums(sp.expand(branch)).expand())
-                if interval.measure
-                else ()
-            ):
-                result += _weighted_integral(term, t, interval)
+            if interval.measure:  # not a lone point, such as sign's value at zero
+                result += sum(_weighted_integral(term, t, interval) for term in terms)
     result = sp.simplify(result.replace(sp.erfc, lambda x: 1 - sp.erf(x)))
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise ValueError(

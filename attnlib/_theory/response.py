@@ -29,6 +29,7 @@ _EPSILON = float(np.finfo(float).eps)
 _LARGEST_ROUNDING = 1e-6  # relative, in the training and test errors
 # A typical rounding error in the equation's six residuals. Unequal, so that they cannot cancel.
 _ROUNDING = _EPSILON * np.array([3, -1, 2, 1, -2, -4])[:, None]
+_WOODBURY_ROUNDING = 8 * _EPSILON  # several last digits, since moving G can undo a single one
 
 
 def degrees_of_freedom(energy: Array, G: Green) -> Array:
@@ -40,7 +41,7 @@ def errors(equation: Equation, gamma: Array, G: Green, signal: Geometry) -> Arra
     """Return the four fields of a Result, after checking their branch and accuracy."""
     with np.errstate(all="ignore"):
         fields, on_branch, uncertainty = _evaluate(equation, gamma, G, signal)
-        again, _, _ = _evaluate(equation, gamma, G.moved(uncertainty), signal, 8 * _EPSILON)
+        again, _, _ = _evaluate(equation, gamma, G.moved(uncertainty), signal, _WOODBURY_ROUNDING)
         stable = np.isclose(again[:2], fields[:2], _LARGEST_ROUNDING, atol=1e-20).all(axis=0)
     require(on_branch, equation, gamma, "The solution failed the checks of its branch")
     require(np.asarray(stable), equation, gamma, "Rounding spoils the solution")
