@@ -1,18 +1,18 @@
-"""Run trials side by side, show their progress, and stop them promptly."""
+"""Run trials side by side, and show their progress."""
 
 import functools
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-Outcome = TypeVar("Outcome")
+from .stopping import Outcome, stoppable
 
 _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 2.0  # a run shorter than this needs no bar
@@ -31,13 +31,14 @@ def run_trials(
     most_at_once: int,
     progress: bool | None,
 ) -> list[Outcome]:
-    """Return ``trial(seed)`` for each seed, in order."""
+    """Return ``trial(seed, checkpoint)`` for each seed, in order."""
     with _bar(len(seeds), progress) as bar:
         if executor is not None:
             return _collect(executor, trial, seeds, bar)
         with _spare_threads(min(most_at_once, len(seeds))) as workers:
             if workers > 1:
-                return _on_threads(workers, trial, seeds, bar)
+                with ThreadPoolExecutor(workers) as pool:
+                    return _collect(pool, trial, seeds, bar)
         outcomes = []
         for seed in seeds:
             outcomes.append(trial(seed, checkpoint=lambda: bar.update(0)))
@@ -45,39 +46,24 @@ def run_trials(
         return outcomes
 
 
-def _on_threads(
-    workers: int, trial: Callable[..., Outcome], seeds: Sequence[Any], bar: _Bar
-) -> list[Outcome]:
-    stop = threading.Event()
-
-    def checkpoint() -> None:
-        if stop.is_set():
-            raise CancelledError
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            return _collect(pool, functools.partial(trial, checkpoint=checkpoint), seeds, bar)
-        finally:
-            stop.set()  # Ctrl-C reaches only this thread, so pass it on
-
-
 def _collect(
     executor: Executor, trial: Callable[..., Outcome], seeds: Sequence[Any], bar: _Bar
 ) -> list[Outcome]:
     futures = []
-    try:
-        for seed in seeds:
-            futures.append(executor.submit(trial, seed))
-        pending = set(futures)
-        while pending:
-            finished, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
-            for future in finished:
-                future.result()  # raise a trial's error now, not after the rest
-            bar.update(len(finished))
-        return [future.result() for future in futures]
-    finally:
-        for future in futures:
-            future.cancel()
+    with stoppable(trial, executor) as task:
+        try:
+            for seed in seeds:
+                futures.append(executor.submit(task, seed))
+            pending = set(futures)
+            while pending:
+                finished, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
+                for future in finished:
+                    future.result()  # raise a trial's error now, not after the rest
+                bar.update(len(finished))
+            return [future.result() for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
 
 
 @functools.cache
@@ -102,13 +88,16 @@ def _spare_threads(wanted: int) -> Iterator[int]:
 
 
 def _bar(total: int, progress: bool | None) -> _Bar:
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    notebook = type(sys.stdout).__module__.startswith("ipykernel")
+    watched = notebook or (sys.stderr is not None and sys.stderr.isatty())
     automatic = watched and not os.environ.get("TQDM_DISABLE")
     return _Bar(
         total=total,
         desc="simulate",
         unit="trial",
+        file=sys.stdout if notebook else sys.stderr,  # Jupyter paints stderr as an error
         miniters=0,
+        smoothing=0,  # a moving average would take each poll for the start of a trial
         disable=not (automatic if progress is None else progress),
         delay=0 if progress else _QUIET_SECONDS,
         leave=bool(progress),

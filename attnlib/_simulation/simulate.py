@@ -141,19 +141,23 @@ def _trial(
     dtype: np.dtype[Any],
     needed: int,
     seed: np.random.SeedSequence,
-    checkpoint: Checkpoint = lambda: None,
+    checkpoint: Checkpoint,
 ) -> tuple[dict[str, Array | None], float]:
     # Checked here because a cluster's worker has its own memory.
     request = f"A trial with n={tokens.n:,}, p={tokens.p:,} and n_test={n_test:,}"
     require_memory(needed, request, "lower them, or use fewer values of gamma")
     rng = _generator(seed)
-    X, y = _draw(tokens, tokens.n, rng, dtype)
-    fresh = _draw(tokens, n_test, rng, dtype) if n_test else None
+    X, y = _draw(tokens, tokens.n, rng, dtype, checkpoint)
+    fresh = _draw(tokens, n_test, rng, dtype, checkpoint) if n_test else None
     return errors_on(head, X, y, gamma, fresh, checkpoint)
 
 
 def _draw(
-    tokens: Tokens, count: int, rng: np.random.Generator, dtype: np.dtype[Any]
+    tokens: Tokens,
+    count: int,
+    rng: np.random.Generator,
+    dtype: np.dtype[Any],
+    checkpoint: Checkpoint = lambda: None,
 ) -> tuple[Array, Array]:
     # Shuffled, or under a causal mask a token's position would give its label away.
     y = rng.permutation(np.resize([1.0, -1.0], count))
@@ -164,6 +168,7 @@ def _draw(
     X, buffer = np.empty((count, tokens.p), dtype), np.empty((_DRAWN_AT_ONCE, tokens.p))
     means = np.array([tokens.mu, -tokens.mu])
     for start in range(0, count, _DRAWN_AT_ONCE):
+        checkpoint()
         rows = X[start : start + _DRAWN_AT_ONCE]
         noise = rng.standard_normal(out=buffer[: len(rows)])  # float64, so dtype changes no draw
         if tokens.cov is not None:
