@@ -34,7 +34,7 @@ def random_points(count, seed, stretch=1.0):
     aligned = (rng.random(count) < 0.2) & mu.any(axis=1)
     w_key[aligned] = mu[aligned] / np.linalg.norm(mu[aligned], axis=1, keepdims=True)
     w_query[aligned] = w_key[aligned] * rng.choice([-2.0, -1.0, 1.0, 9.0], (aligned.sum(), 1))
-    # Linear f, skip = a1 and a singular W together can be refused; see test_limit.py.
+    # Linear f, skip = a1 and a singular W together are ill-conditioned; see test_limit.py.
     singular = np.isclose(np.sum(w_key * w_query, axis=1), -1)
     skip = np.where(singular & (skip == a1), 0.0, skip)
     return {

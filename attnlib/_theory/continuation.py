@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._checks import Array
-from .._errors import ConvergenceError
 from .dyson import Equation
 from .green import Green
+from .refusal import require
 
 _HEADROOM = 3e3  # how far above the spectrum the walk starts
 _MAX_ROUNDS = 600
@@ -68,14 +68,6 @@ def solve_in_batches(
         if one_curve:
             resume = z[:, -1:], path.target[-1]
         yield points, Green.from_coordinates(z)
-
-
-def require(sound: Array, equation: Equation, gamma: Array, problem: str) -> None:
-    if not sound.all():
-        raise ConvergenceError(
-            f"{problem} at {equation.describe(int(np.argmin(sound)), gamma)}. "
-            "Move towards the supported domain, most likely by raising gamma."
-        )
 
 
 def _follow(

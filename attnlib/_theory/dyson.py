@@ -28,11 +28,6 @@ class Equation:
     def take(self, points: Array | slice) -> "Equation":
         return replace(self, **{name: getattr(self, name)[points] for name in _PER_POINT})
 
-    def describe(self, point: int, gamma: Array) -> str:
-        c, b, v, _, skip = (getattr(self, name)[point] for name in _PER_POINT)
-        ridge, a1 = gamma[point] * self.geometry.unit, b * self.tau
-        return f"c={c:.6g}, gamma={ridge:.6g}, a1={a1:.6g}, nu={v + a1**2:.6g}, skip={skip:.6g}"
-
     def typical_eigenvalue(self) -> Array:
         """Return about the size of the large eigenvalues of AᵀA/n."""
         linear = self.b**2 * (self.tau**2 / self.c + (self.tau / self.c) ** 2)

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from .._checks import Array
-from .continuation import require
 from .dyson import Equation
 from .feedback import Feedback
 from .geometry import Geometry
@@ -23,6 +22,7 @@ from .green import (
     packed_outer,
     sandwich,
 )
+from .refusal import require
 
 _SLACK = 1e-7
 _EPSILON = float(np.finfo(float).eps)

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from .._checks import positive_array, read_only
 from .._model.attention import Model
 from .._model.tokens import Tokens
-from .continuation import require, solve_in_batches
+from .continuation import solve_in_batches
 from .predict import equation_for
+from .refusal import require
 
 _HEIGHT = 1e-9  # above the real axis, relative to x
 

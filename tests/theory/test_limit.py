@@ -137,6 +137,16 @@ def test_weights_that_erase_the_signal_are_right_or_refused(gamma):
         assert gamma < 1e-2 and "Rounding" in str(error)
 
 
+def test_that_refusal_is_the_problems_fault_and_not_the_solvers():
+    point = {"c": 0.01, "gamma": 1e-8, "a1": 10, "nu": 100, "skip": 10, "mu": [10], "w_key": [1]}
+    singular, neighbour = (
+        exact_limit(**point, w_query=[theta])["test_error"] for theta in (-1, np.nextafter(-1, 0))
+    )
+    assert (singular, neighbour) == pytest.approx((1.00, 0.21), abs=0.005)
+    with pytest.raises(al.ConvergenceError, match="singular W"):
+        al.limit(**point, w_query=[-1])
+
+
 def test_a_sharp_bend_in_the_branch():
     a1 = 3.77198137  # here the first, fast walk gets stuck
     point = {"c": 0.9990158877, "gamma": 2.54877e-08, "a1": a1, "nu": a1**2, "skip": 0}
@@ -147,6 +157,21 @@ def test_a_sharp_bend_in_the_branch():
 def test_a_failure_names_its_point():
     with pytest.raises(al.ConvergenceError, match=r"c=2, gamma=1e-30, a1=0.605706.*raising gamma"):
         al.limit(c=2, gamma=[1, 1e-30], mu=[1], **TANH)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        ({"c": 1e-100}, "domain: c. Try raising p / n."),
+        ({"c": 1e100, "gamma": 1e-30}, "domain: c, gamma. Try lowering p / n and raising gamma."),
+        ({"a1": -1e100, "nu": 1e201}, "domain: a1, nu. Try scaling down f, the weights or the"),
+        ({"skip": -1e200}, "domain: skip. Try bringing skip"),
+        ({"mu": [1e200]}, "scaling down mu"),
+    ],
+)
+def test_a_failure_names_the_argument_to_change(change, advice):
+    with pytest.raises(al.ConvergenceError, match=advice):
+        al.limit(**{"c": 2, "gamma": 1, "mu": [1], **TANH} | change)
 
 
 def test_the_branch_check_catches_the_other_root():

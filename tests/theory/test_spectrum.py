@@ -34,3 +34,8 @@ def test_distribution_function_matches_a_sample(head, n, p, cov):
     observed = (eigenvalues > x[::-1, None]).sum(axis=1) / n
     assert np.abs(above - observed).max() < 8 / n  # eigenvalues are rigid: 0.005 at n = 1600
     assert above[-1] == pytest.approx(min(1, p / n), abs=2e-3)
+
+
+def test_a_failure_names_x():
+    with pytest.raises(al.ConvergenceError, match=r"x=1e-200.*raising x"):
+        al.spectrum(al.Attention("tanh"), al.Tokens(32, np.zeros(64)), 1e-200)
