@@ -8,9 +8,9 @@ import pytest
 from hypothesis import settings
 
 import attnlib as al
-from booktools.notebooks import read, tagged
+from booktools.notebooks import NO_PROGRESS_BARS, read, tagged
 
-os.environ["TQDM_DISABLE"] = "1"  # a progress bar is not a reproducible output
+os.environ.update(NO_PROGRESS_BARS)
 
 settings.register_profile("book", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("book")

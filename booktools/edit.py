@@ -15,7 +15,7 @@ from jupytext.combine import combine_inputs_with_outputs
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from .notebooks import ROOT, named, read, tagged, tags
+from .notebooks import NO_PROGRESS_BARS, ROOT, named, read, tagged, tags
 
 EDIT = ROOT / "_edit"
 HEADLINE = ROOT / "book/_static/headline.png"  # the README shows it
@@ -48,7 +48,7 @@ def execute(notebook: NotebookNode, path: Path) -> None:
     """Format and run `notebook`, and write it to `path` only if every cell succeeds."""
     for cell in notebook.cells:
         _fold(cell)
-    os.environ["TQDM_DISABLE"] = "1"
+    os.environ.update(NO_PROGRESS_BARS)
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:  # so that no cell can lean on the checkout
         draft = Path(folder, path.name)

@@ -6,6 +6,8 @@ import nbformat
 from nbformat import NotebookNode
 
 ROOT = Path(__file__).resolve().parent.parent
+# A progress bar is not a reproducible output. The hub's download bar has its own switch.
+NO_PROGRESS_BARS = {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 BOOK = ROOT / "book"
 
 

@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import ml_dtypes
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -138,3 +140,14 @@ def test_no_network(tmp_path):
 def test_models_on_the_hub(name, shape):
     assert al.load_head(name, layer=5, head=11).key.shape == shape
     assert al.load_embeddings(name).shape == (len(al.load_vocabulary(name)), shape[0])
+
+
+@pytest.mark.hub
+def test_a_first_download_adds_no_output_to_a_checked_notebook(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    cell = nbformat.v4.new_code_cell(
+        "import attnlib; attnlib.load_vocabulary('openai-community/gpt2');"
+    )
+    nbclient.execute(nbformat.v4.new_notebook(cells=[cell]))
+    assert list(tmp_path.rglob("vocab.json"))
+    assert [output for output in cell.outputs if output.get("name") != "stderr"] == []  # as nbval
