@@ -10,8 +10,10 @@ book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
 	@echo "Open _build/html/index.html"
 
+# Files run side by side, one BLAS thread each. A notebook's cells must stay on one worker.
 test: $(READY)
-	$(BIN)/pytest --nbval --nbval-current-env -m "not browser" $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --nbval --nbval-current-env -m "not browser" \
+		--numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

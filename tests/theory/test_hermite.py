@@ -28,7 +28,6 @@ t = sp.Symbol("t")
         (sp.Max(t, 0), norm.pdf(0), 0.5, norm.pdf(0) / np.sqrt(2), 0.5 - 1 / (2 * np.pi)),
         (lambda x: 1e6 + x, 1e6, 1, 0, 1),
     ],
-    ids=str,
 )
 def test_closed_forms(f, a0, a1, a2, nu):
     result = al.hermite(f)
