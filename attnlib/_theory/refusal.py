@@ -23,19 +23,21 @@ def require(sound: Array, equation: Equation, gamma: Array, problem: str) -> Non
     if sound.all():
         return
     index = int(np.argmin(sound))
+    ridge = gamma[index]
+    # `spectrum` asks for the eigenvalue x as a complex ridge next to -x.
+    argument, scaled = ("x", -ridge.real) if np.iscomplexobj(ridge) else ("gamma", ridge)
     with np.errstate(over="ignore"):
         a1 = equation.b[index] * equation.tau
-        ridge = gamma[index] * equation.geometry.unit
         point = {
             "c": equation.c[index],
-            # `spectrum` asks for the eigenvalue x as a complex ridge next to -x.
-            **({"x": -ridge.real} if np.iscomplexobj(ridge) else {"gamma": ridge}),
+            argument: scaled * equation.geometry.unit,
             "a1": a1,
             "nu": equation.v[index] + a1**2,
             "skip": equation.skip[index],
         }
     where = ", ".join(f"{name}={value:.6g}" for name, value in point.items())
-    raise ConvergenceError(f"{problem} at {where}. {_advice(point)}")
+    advice = _advice(point | {argument: scaled})  # the domain is in units of the mean variance
+    raise ConvergenceError(f"{problem} at {where}. {advice}")
 
 
 def _advice(point: dict[str, float]) -> str:

@@ -147,3 +147,9 @@ def test_warns_with_the_reason():
 def test_refuses_other_masks(mask):
     with pytest.raises(ValueError, match="simulate"):
         al.predict(al.Attention("tanh", mask=mask), al.Tokens(4, [1.0]), 1)
+
+
+def test_a_failure_judges_gamma_against_the_variance():
+    head = al.Attention("tanh", np.eye(64) / 1e40)
+    with pytest.raises(al.ConvergenceError, match=r"gamma=100000,.*Try raising gamma"):
+        al.predict(head, al.Tokens(32, np.zeros(64), np.full(64, 1e40)), 1e5)
