@@ -84,9 +84,10 @@ def simulator() -> None:
     def four_direct(head: al.Attention) -> Work:
         return lambda: [direct_trial(4096, head) for _ in range(4)]
 
-    for name, head in (("symmetric", ALIGNED), ("unsymmetric", UNSYMMETRIC)):
+    # The targets lie within the scatter of a median of nine, so their rows take more pairs.
+    for name, head, pairs in (("symmetric", ALIGNED, 31), ("unsymmetric", UNSYMMETRIC, 9)):
         for dtype, target in ((np.float64, "at least 2"), (np.float32, "at least 4")):
-            speedup = ratios(four_direct(head), simulation(4096, dtype, head))
+            speedup = ratios(four_direct(head), simulation(4096, dtype, head), pairs)
             label = f"simulate, n = 4096, {dtype.__name__}, {name} W: times faster"
             report(label, speedup, target if head is ALIGNED else "")
     for dtype in (np.float64, np.float32):
