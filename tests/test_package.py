@@ -39,7 +39,8 @@ import attnlib as al
 assert not {"sympy", "matplotlib", "huggingface_hub", "safetensors"} & set(sys.modules)
 
 import matplotlib
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
+threadpool_limits(2)  # make test starts with one thread, which would hide a limit left behind
 settings, threads = matplotlib.rcParams.copy(), threadpool_info()
 import attnlib.plotting
 problem = al.Attention("tanh"), al.Tokens(100, np.ones(50)), 1
