@@ -45,15 +45,8 @@ __all__ = [
     "use_style",
 ]
 
-BLUE, RED, GREEN, PINK, ORANGE, SKY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
-BLACK, GREY = "#222222", "#999999"
+BLUE, RED, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+ORANGE, SKY, BLACK, GREY = "#E69F00", "#56B4E9", "#222222", "#999999"
 _BAR_LENGTH = 2  # standard errors
 # Each colour has its own dash and marker, for readers who cannot tell two colours apart.
 _LOOKS = {
@@ -182,10 +175,7 @@ def assert_agreement(ax: Axes, label: str, *, sigmas: float = 4, bias: ArrayLike
         )
     position, order = ax.xaxis.get_transform().transform, np.argsort(line.x)
     expected = np.interp(position(points.x), position(line.x[order]), line.y[order])
-    gap, allowed = (
-        np.abs(points.y - expected),
-        sigmas * np.asarray(points.stderr) + np.asarray(bias),
-    )
+    gap, allowed = np.abs(points.y - expected), sigmas * np.asarray(points.stderr) + bias
     worst = np.argmax(gap - allowed)
     if not (gap <= allowed).all():
         raise AssertionError(
@@ -222,8 +212,6 @@ def _look_of(line: Any) -> tuple[Any, str]:
 def _columns(**columns: ArrayLike) -> list[Array]:
     arrays = [np.atleast_1d(finite_array(name, value)) for name, value in columns.items()]
     if any(array.shape != (arrays[0].size,) for array in arrays):
-        shapes = ", ".join(
-            f"{name} {array.shape}" for name, array in zip(columns, arrays, strict=True)
-        )
+        shapes = ", ".join(f"{name} {np.shape(value)}" for name, value in columns.items())
         raise ValueError(f"Pass vectors of one length, not {shapes}.")
     return arrays

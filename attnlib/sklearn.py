@@ -6,14 +6,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from ._checks import Array, missing_extra, one_of
-from ._model.attention import (
-    Attention,
-    LinearRegression,
-    Model,
-    MultiHead,
-    feature_counts,
-    heads_of,
-)
+from ._model.attention import Attention, Model, MultiHead, feature_counts, heads_of
 from ._model.data import require_same_columns, token_rows, warn_of_other_index
 from ._simulation.features import apply_heads
 
@@ -114,4 +107,4 @@ def _changed(model: Model, changes: dict[str, Any]) -> Model:
         return MultiHead([_changed(head, changes) for head in model.heads])
     for name in changes:
         one_of("field of model", name, [field.name for field in fields(Attention)])
-    return model if isinstance(model, LinearRegression) else replace(model, **changes)
+    return replace(model, **changes) if isinstance(model, Attention) else model

@@ -46,9 +46,7 @@ class Weights(Frozen):
     def __post_init__(self) -> None:
         key, query = _columns("key", self.key, "k"), _columns("query", self.query, "k")
         if key.shape != query.shape:
-            raise ValueError(
-                f"key and query must have one shape, not {key.shape} and {query.shape}."
-            )
+            raise ValueError(f"Give key and query one shape, not {key.shape} and {query.shape}.")
         self._store(
             key=key,
             query=query,

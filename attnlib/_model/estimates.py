@@ -49,9 +49,8 @@ def _means(means: Array, covs: Array, counts: Array) -> Array:
     left, singular, right = np.linalg.svd(np.linalg.pinv(mixing) @ (means - centre), False)
     observed, contrasts = np.sum(singular**2), len(counts) - 1
     signal = np.maximum(singular**2 - 1, 0)
-    signal *= ratio(
-        _kept(observed, contrasts, contrasts * _rank(pooled)) ** 2 * observed, signal.sum()
-    )
+    kept = _kept(observed, contrasts, contrasts * _rank(pooled))
+    signal *= ratio(kept**2 * observed, signal.sum())
     return centre + mixing @ (left * np.sqrt(signal)) @ right
 
 
@@ -62,16 +61,12 @@ def _covariances(noises: list[Array], counts: Array) -> Array:
     shapes = np.array([noise.T @ noise / np.sum(noise**2) for noise in noises])
     # The squared size of a shape's sampling error, from the scatter of the rows that it averages.
     fourth = np.array([np.sum(length**2) / length.sum() ** 2 for length in lengths])
-    errors = (
-        np.maximum(fourth - np.sum(shapes**2, axis=(1, 2)) / counts, 0)
-        * (counts / (counts - 1)) ** 2
-    )
+    errors = np.maximum(fourth - np.sum(shapes**2, axis=(1, 2)) / counts, 0) / (1 - 1 / counts) ** 2
     size, shape, contrasts = shares @ sizes, np.tensordot(shares, shapes, 1), len(counts) - 1
 
     scatter = np.var(np.concatenate([length / length.mean() for length in lengths])) * size**2
-    sizes = size + _kept(counts @ (sizes - size) ** 2, contrasts * scatter, contrasts) * (
-        sizes - size
-    )
+    gaps = sizes - size
+    sizes = size + _kept(counts @ gaps**2, contrasts * scatter, contrasts) * gaps
     entries, apart = _rank(shape) ** 2 / 2, shares @ np.sum((shapes - shape) ** 2, axis=(1, 2))
     own = _kept(apart, shares * (1 - shares) @ errors, min(contrasts * entries, counts.sum()))
     shared = _held_out(np.concatenate([x / np.sqrt(np.mean(x**2)) for x in noises]))

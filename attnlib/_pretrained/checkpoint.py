@@ -2,7 +2,7 @@
 
 import json
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +42,9 @@ class Checkpoint:
                 f"name_or_path {self.name!r} is a pickle, which can run code when it is opened; "
                 "pass the model's .safetensors file."
             )
-        meant_as_path = (
-            not isinstance(name_or_path, str)
-            or path.suffix in (".safetensors", ".json")
-            or path.is_absolute()
-            or self.name.startswith((".", "~"))
-        )
-        if self.folder is None and meant_as_path:
+        like_a_path = path.is_absolute() or self.name.startswith((".", "~"))
+        like_a_path |= path.suffix in (".safetensors", ".json") or not isinstance(name_or_path, str)
+        if self.folder is None and like_a_path:
             raise FileNotFoundError(f"name_or_path {self.name!r} does not exist; check the path.")
 
     def find(self, filename: str) -> Path | None:
@@ -64,12 +60,9 @@ class Checkpoint:
         except ImportError as error:
             raise missing_extra("huggingface_hub", "pretrained") from error
         offline = self.outage is not None
+        download = partial(hf_hub_download, revision=self.revision, local_files_only=offline)
         try:
-            return Path(
-                hf_hub_download(
-                    self.name, filename, revision=self.revision, local_files_only=offline
-                )
-            )
+            return Path(download(self.name, filename))
         except errors.LocalEntryNotFoundError as error:
             # The client takes a mirror's plain 404 for an outage.
             response = getattr(error.__cause__, "response", None)
@@ -114,12 +107,8 @@ class Checkpoint:
     def matching(self, suffix: str) -> list[str]:
         return [name for name in self._places if f".{name}".endswith(f".{suffix}")]
 
-    def shape(self, suffix: str) -> list[int]:
-        file, name = self._locate(suffix)
-        return file.get_slice(name).get_shape()
-
     def tensor(self, suffix: str) -> Array:
-        file, name = self._locate(suffix)
+        file, name = self.locate(suffix)
         if (dtype := file.get_slice(name).get_dtype()) not in _FLOATS:
             raise ValueError(
                 f"{self.name!r} is quantised: it stores {name} as "
@@ -147,7 +136,8 @@ class Checkpoint:
             )
         return shards
 
-    def _locate(self, suffix: str) -> tuple[Any, str]:
+    def locate(self, suffix: str) -> tuple[Any, str]:
+        """Return the open file that holds a tensor, and the tensor's whole name."""
         names = self.matching(suffix)
         if any("lora_" in name for name in self._places):
             raise ValueError(f"{self.name!r} has tensors named lora_*. {_MERGE}")
@@ -176,10 +166,8 @@ def _open(path: Path) -> Any:
         return safe_open(path, framework="numpy")
     except SafetensorError as error:
         if path.suffix == ".safetensors":
-            problem = f"{path} is not a safetensors file ({error}); fetch it again."
-        else:
-            problem = (
-                f"name_or_path is {path.name}, which is not a safetensors file of weights; "
-                f"pass the model's folder, {str(path.parent)!r}."
-            )
-        raise ValueError(problem) from error
+            raise ValueError(f"{path} is not a safetensors file; fetch it again.") from error
+        raise ValueError(
+            f"name_or_path is {path.name}, which is not a safetensors file of weights; "
+            f"pass the model's folder, {str(path.parent)!r}."
+        ) from error

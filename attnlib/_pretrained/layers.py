@@ -15,37 +15,21 @@ class Family:
     layers: str  # keys of config.json
     heads: str
     attention: str  # a tensor's name, before ".weight" or ".bias"
-    parts: tuple[str, str, str] | None  # query, key and value; None where one tensor holds all
+    parts: tuple[str, ...] = ("query", "key", "value")  # GPT-2 has one tensor for all three
     causal: bool | None = False  # None where config.json's is_decoder decides
 
 
-_BERT = Family(
-    "num_hidden_layers",
-    "num_attention_heads",
-    "encoder.layer.{layer}.attention.self.{part}",
-    ("query", "key", "value"),
-    causal=None,
-)
+_SIZES, _BLOCK = ("num_hidden_layers", "num_attention_heads"), "layer.{layer}.attention"
+_BERT = Family(*_SIZES, f"encoder.{_BLOCK}.self.{{part}}", causal=None)
 _FAMILIES = {
-    "gpt2": Family("n_layer", "n_head", "h.{layer}.attn.c_attn", None, causal=True),
+    "gpt2": Family("n_layer", "n_head", "h.{layer}.attn.{part}", ("c_attn",), causal=True),
     "bert": _BERT,
     "roberta": _BERT,
     "xlm-roberta": _BERT,
-    "distilbert": Family(
-        "n_layers",
-        "n_heads",
-        "transformer.layer.{layer}.attention.{part}",
-        ("q_lin", "k_lin", "v_lin"),
-    ),
-    "vit": replace(
-        _BERT, attention="encoder.layer.{layer}.attention.attention.{part}", causal=False
-    ),
+    "distilbert": Family("n_layers", "n_heads", f"transformer.{_BLOCK}.{{part}}_lin", tuple("qkv")),
+    "vit": Family(*_SIZES, f"encoder.{_BLOCK}.attention.{{part}}"),
 }
-_NEWER_VIT = replace(  # as transformers 5 names it
-    _FAMILIES["vit"],
-    attention="layers.{layer}.attention.{part}",
-    parts=("q_proj", "k_proj", "v_proj"),
-)
+_NEWER_VIT = Family(*_SIZES, "layers.{layer}.attention.{part}_proj", tuple("qkv"))  # transformers 5
 
 
 def load_head(
@@ -85,12 +69,11 @@ def load_head(
     (768, 64)
     """
     head = whole_number("head", head, 0)
-    stored = Layer(Checkpoint(name_or_path, revision), layer)
-    in_range("head", head, stored.count)
-    if head not in stored.heads:
-        raise ValueError(f"head={head} was pruned from layer {layer}; choose from {stored.heads}.")
-    key, query = (stored.matrices(part)[stored.heads.index(head)] for part in ("key", "query"))
-    return Weights(key, query, identity=0).scaled(stored.scale(*key.shape))
+    count, heads = _heads(Checkpoint(name_or_path, revision), layer)
+    _in_range("head", head, count)
+    if head not in heads:
+        raise ValueError(f"head={head} was pruned from layer {layer}; choose from {list(heads)}.")
+    return replace(heads[head]["weights"], key_bias=None, query_bias=None)
 
 
 def load_layer(name_or_path: Source, *, layer: int, revision: str | None = None) -> MultiHead:
@@ -123,86 +106,58 @@ def load_layer(name_or_path: Source, *, layer: int, revision: str | None = None)
     >>> len(heads), heads[0].value.shape, heads[0].mask
     (12, (768, 64), 'causal_inclusive')
     """
-    stored = Layer(Checkpoint(name_or_path, revision), layer)
-    parts = ("key", "query", "value")
-    heads = []
-    for key, query, value, key_bias, query_bias, value_bias in zip(
-        *map(stored.matrices, parts), *map(stored.biases, parts), strict=True
-    ):
-        weights = Weights(key, query, identity=0, key_bias=key_bias, query_bias=query_bias)
-        weights = weights.scaled(stored.scale(*key.shape))
-        heads.append(
-            Attention("softmax", weights, mask=stored.mask, value=value, value_bias=value_bias)
+    _, heads = _heads(Checkpoint(name_or_path, revision), layer)
+    return MultiHead([Attention("softmax", **head) for head in heads.values()])
+
+
+def _heads(files: Checkpoint, layer: int) -> tuple[int, dict[int, dict[str, Any]]]:
+    """Return the number of heads, and for each that was not pruned the arguments of `Attention`."""
+    layer, (family, config) = whole_number("layer", layer, 0), _family_of(files)
+    _in_range("layer", layer, config[family.layers])
+    count = config[family.heads]
+    try:
+        kept = sorted({*range(count)} - {*(config.get("pruned_heads") or {}).get(str(layer), [])})
+    except (AttributeError, TypeError) as error:
+        raise ValueError(
+            f"In the config.json of {files.name!r}, pruned_heads must give a list of heads for "
+            'each layer, as in {"0": [1, 2]}; correct it.'
+        ) from error
+    if not kept:
+        raise ValueError(f"Every head of layer={layer} was pruned; choose another layer.")
+
+    def stored(kind: str) -> Array:  # GPT-2 stores (input, output), and the others its transpose
+        names = (family.attention.format(layer=layer, part=part) for part in family.parts)
+        tensors = np.concatenate([files.tensor(f"{name}.{kind}") for name in names])
+        return tensors.T if len(family.parts) == 3 else tensors
+
+    matrix = stored("weight")  # the query's columns, then the key's and the value's
+    (p, width), size = matrix.shape, config.get("head_dim") or len(matrix) / count
+    if width != 3 * len(kept) * size or size % 1:
+        raise ValueError(
+            f"Layer {layer} has {width // 3} columns of keys, which do not divide into {len(kept)} "
+            f"heads of size {size:g}; in config.json, correct its pruned_heads or {family.heads}."
         )
-    return MultiHead(heads)
+    biased = config.get("qkv_bias", True) and files.matching("bias")
+    biases = stored("bias").reshape(3, len(kept), -1) if biased else np.full((3, len(kept)), None)
+    # The book divides a score by √p, so `scale` turns that into the model's own divisor.
+    scale = np.sqrt(p / size if config.get("scale_attn_weights", True) else p)
+    scale /= layer + 1 if config.get("scale_attn_by_inverse_layer_idx") else 1
+    causal = config.get("is_decoder") if family.causal is None else family.causal
+    mask, heads = "causal_inclusive" if config.get("is_causal", causal) else "none", {}
+    for i, head in enumerate(kept):
+        query, key, value = matrix.T.reshape(3, len(kept), -1, p)[:, i].mT  # [part, head, size, p]
+        query_bias, key_bias, value_bias = biases[:, i]
+        W = Weights(key, query, identity=0, key_bias=key_bias, query_bias=query_bias).scaled(scale)
+        heads[head] = {"weights": W, "mask": mask, "value": value, "value_bias": value_bias}
+    return count, heads
 
 
-class Layer:
-    """One attention layer of a checkpoint. Its heads keep their numbers when some are pruned."""
-
-    def __init__(self, checkpoint: Checkpoint, index: int) -> None:
-        self.checkpoint, self.index = checkpoint, whole_number("layer", index, 0)
-        self.family, self.config = family_of(checkpoint)
-        in_range("layer", self.index, self.config[self.family.layers])
-        self.count: int = self.config[self.family.heads]
-        try:
-            pruned = set((self.config.get("pruned_heads") or {}).get(str(self.index), []))
-        except (AttributeError, TypeError) as error:
-            raise ValueError(
-                f"In the config.json of {checkpoint.name!r}, pruned_heads must give a list of "
-                'heads for each layer, as in {"0": [1, 2]}; correct it.'
-            ) from error
-        self.heads = [head for head in range(self.count) if head not in pruned]
-        if not self.heads:
-            raise ValueError(f"Every head of layer={self.index} was pruned; choose another layer.")
-
-    @property
-    def mask(self) -> str:
-        causal = self.config.get("is_decoder") if self.family.causal is None else self.family.causal
-        return "causal_inclusive" if self.config.get("is_causal", causal) else "none"
-
-    def scale(self, p: int, size: int) -> float:
-        """Return the factor that turns the book's division by √p into the model's own."""
-        scale = np.sqrt(p / size if self.config.get("scale_attn_weights", True) else p)
-        by_depth = self.config.get("scale_attn_by_inverse_layer_idx")
-        return scale / (self.index + 1) if by_depth else scale
-
-    def matrices(self, part: str) -> list[Array]:
-        """Return each head's "query", "key" or "value" matrix, of shape (p, head size)."""
-        matrix = self._tensor(part, "weight")
-        p, width = matrix.shape
-        size = self.config.get("head_dim") or p / self.count
-        if size % 1:
-            raise ValueError(
-                f"config.json gives {self.count} heads, which do not divide {p}; correct it."
-            )
-        if width != (expected := len(self.heads) * int(size)):
-            raise ValueError(
-                f"Layer {self.index} has {width} {part} columns, but the {len(self.heads)} heads "
-                f"that config.json gives need {expected}; correct its pruned_heads."
-            )
-        return np.hsplit(matrix, len(self.heads))
-
-    def biases(self, part: str) -> list[Array] | list[None]:
-        """Return each head's "query", "key" or "value" bias."""
-        if not self.config.get("qkv_bias", True):
-            return [None] * len(self.heads)
-        return np.array_split(self._tensor(part, "bias"), len(self.heads))
-
-    def _tensor(self, part: str, kind: str) -> Array:
-        place, parts = ("query", "key", "value").index(part), self.family.parts
-        name = self.family.attention.format(layer=self.index, part=parts and parts[place])
-        tensor = self.checkpoint.tensor(f"{name}.{kind}")
-        # GPT-2 stores (input, 3 × output), and the others (output, input).
-        return tensor.T if parts else np.array_split(tensor, 3, axis=-1)[place]
-
-
-def in_range(name: str, index: int, count: int) -> None:
+def _in_range(name: str, index: int, count: int) -> None:
     if index >= count:
         raise ValueError(f"{name}={index} is out of range; choose from 0 to {count - 1}.")
 
 
-def family_of(files: Checkpoint) -> tuple[Family, dict[str, Any]]:
+def _family_of(files: Checkpoint) -> tuple[Family, dict[str, Any]]:
     """Return the model's architecture and its configuration."""
     name, config = files.name, files.json("config.json")
     if not config:

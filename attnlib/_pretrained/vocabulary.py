@@ -114,9 +114,8 @@ def _table(checkpoint: Checkpoint) -> str:
     for suffix in _TABLES:
         if checkpoint.matching(suffix):
             return suffix
-    if checkpoint.matching("lm_head.weight") and checkpoint.json("config.json").get(
-        "tie_word_embeddings", True
-    ):
+    tied = checkpoint.json("config.json").get("tie_word_embeddings", True)
+    if tied and checkpoint.matching("lm_head.weight"):
         return "lm_head.weight"  # of a tied pair, only one need be stored
     raise ValueError(
         f"{checkpoint.name!r} has no token embeddings named *{', *'.join(_TABLES)}; "
@@ -128,7 +127,8 @@ def _rows(checkpoint: Checkpoint) -> int | None:
     """Count the rows of the embeddings, without downloading them."""
     if checkpoint.folder is not None:
         with suppress(FileNotFoundError, ValueError):  # a vocabulary needs no weights
-            return checkpoint.shape(_table(checkpoint))[0]
+            file, name = checkpoint.locate(_table(checkpoint))
+            return file.get_slice(name).get_shape()[0]
     config = checkpoint.json("config.json")
     rows = (config.get("text_config") or config).get("vocab_size")
     return rows if isinstance(rows, int) else None

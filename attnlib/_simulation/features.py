@@ -71,12 +71,8 @@ def _add_attention(output: Array, head: Attention, X: Array, queries: Array | No
             if not len(used := np.flatnonzero(needed.any(axis=0))):
                 continue
             part = slice(used[0], used[-1] + 1)  # a softmax skips the keys that no query sees
-            scores = _times(projected, keys[columns][part].T, buffer)
-            K = (
-                _softmax(scores, needed[:, part], n)
-                if normalised
-                else _entrywise(f, scores, needed[:, part])
-            )
+            scores, needed = _times(projected, keys[columns][part].T, buffer), needed[:, part]
+            K = _softmax(scores, needed, n) if normalised else _entrywise(f, scores, needed)
             output[rows] += _times(_masked(K, seen[:, part]), values[columns][part], mixed)
             if both_ways and back.any():
                 output[columns][part] += _times(_masked(K.T, back[part]), values[rows], mixed)

@@ -1,6 +1,7 @@
 """The errors on given data."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ from .probe import fit_probe, held_out_errors
 # Rounding in the features moves the errors by up to about eps * √condition, relative.
 _LARGEST_RELATIVE_ROUNDING = 1e-3
 _LARGEST_CHANGE_OF_LENGTH = 0.1
+# The fields of a Result, the fit's condition number, and τ if it fitted nothing.
+Outcome = tuple[list[Array | None], float, float]
 
 
 def measure(
@@ -91,13 +94,12 @@ def measure(
     >>> print(result.train_error, result.dof, result.test_error)
     0.25 0.25 None
     """
-    gamma = ridge(gamma)
-    one_of("test", test, TESTS)
-    real = is_fractional(y)
+    gamma, real = ridge(gamma), is_fractional(y)
     rows, labels = labelled_rows(X, y, real=real)
     classes = None if real else classes_in_data(labels)
     Y = labels if classes is None else class_targets("y", labels, classes)
     (n, p), heads = rows.shape, heads_of(model, rows.shape[1])
+    experiment = Experiment(heads, heads, gamma, test, intercept, not real)
     if (X_test is None) != (y_test is None):
         raise ValueError("Give both X_test and y_test, or neither.")
     fresh, n_test = None, 0
@@ -107,16 +109,12 @@ def measure(
         Y_test = labels if classes is None else class_targets("y_test", labels, classes)
         if Y_test.shape[1] != Y.shape[1]:
             raise ValueError(f"y_test must have {Y.shape[1]} columns, as y has.")
-        fresh, n_test = (heads, test_rows, Y_test), len(test_rows)
-    warn_if_lengths_differ(heads, test, n, n_test)
-    needed = peak_bytes(heads, n, p, n_test, gamma.size * Y.shape[1], rows.itemsize)
+        fresh, n_test = (test_rows, Y_test), len(test_rows)
+    experiment.warn_if_lengths_differ(n, n_test)
+    needed = experiment.peak_bytes(n, p, n_test, Y.shape[1], rows.dtype)
     request = f"X of shape {rows.shape} with {Y.shape[1]:,} outputs"
     require_memory(needed, request, "use fewer tokens or values of gamma")
-    options = test, true_or_false("intercept", intercept), not real
-    fields, condition, tau = errors_on(heads, rows, Y, gamma, fresh, *options)
-    warn_if_imprecise(condition, rows.dtype)
-    warn_if_scores_are_tiny(tau)
-    return Result._of(fields, gamma)
+    return Result._of(checked_fields([experiment.run((rows, Y), fresh)], rows.dtype)[0], gamma)
 
 
 def features(model: Model, X: ArrayLike, *, queries: ArrayLike | None = None) -> Array:
@@ -150,54 +148,60 @@ def features(model: Model, X: ArrayLike, *, queries: ArrayLike | None = None) ->
     return apply_heads(heads_of(model, rows.shape[1]), rows, fresh)
 
 
-def errors_on(
-    heads: Sequence[Head],
-    X: Array,
-    Y: Array,
-    gamma: Array,
-    fresh: tuple[Sequence[Head], Array, Array] | None,
-    test: str,
-    intercept: bool,
-    classes: bool,
-) -> tuple[list[Array | None], float, float]:
-    """Return the fields of a Result, the fit's condition number, and τ if it fitted nothing."""
-    probe = fit_probe(apply_heads(heads, X), Y, gamma.ravel(), intercept)
-    test_error = wrong = None
-    if fresh is not None:
-        heads, X_test, Y_test = fresh
-        A = apply_heads(heads, X_test) if test == "context" else apply_heads(heads, X, X_test)
-        test_error, wrong = held_out_errors(probe, A, Y_test)
-    idle = (probe.train_error > 0.99 * Y.var(axis=0).sum()).all()
-    fields = [probe.train_error, test_error, wrong if classes else None, probe.dof]
-    return fields, probe.condition, score_scale(heads, X) if idle else 0
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """What to fit and how to test it. `measure` runs it once, and `simulate` once a trial."""
+
+    heads: Sequence[Head]
+    fresh_heads: Sequence[Head]
+    gamma: Array
+    test: str
+    intercept: bool
+    classes: bool
+
+    def __post_init__(self) -> None:
+        one_of("test", self.test, TESTS)
+        true_or_false("intercept", self.intercept)
+
+    def run(self, fitted: tuple[Array, Array], fresh: tuple[Array, Array] | None = None) -> Outcome:
+        """Fit the probe on some tokens and their targets, and test it on others."""
+        (X, Y), test_error, wrong = fitted, None, None
+        probe = fit_probe(apply_heads(self.heads, X), Y, self.gamma.ravel(), self.intercept)
+        if fresh is not None:
+            tokens = (fresh[0],) if self.test == "context" else (X, fresh[0])
+            A = apply_heads(self.fresh_heads, *tokens)
+            test_error, wrong = held_out_errors(probe, A, fresh[1])
+        idle = (probe.train_error > 0.99 * Y.var(axis=0).sum()).all()
+        fields = [probe.train_error, test_error, wrong if self.classes else None, probe.dof]
+        return fields, probe.condition, score_scale(self.heads, X) if idle else 0
+
+    def peak_bytes(self, n: int, p: int, n_test: int, outputs: int, dtype: np.dtype[Any]) -> int:
+        """Estimate the peak memory of `run`, with room for the SVD that it sometimes needs."""
+        d, probes = sum(feature_counts(self.heads, p)), outputs * self.gamma.size
+        tokens = dtype.itemsize * ((2 * p + d) * (n + n_test) + 3 * TILE * n)
+        return tokens + 8 * (3 * n * d + 6 * min(n, d) ** 2 + 4 * probes * (max(n, n_test) + d))
+
+    def warn_if_lengths_differ(self, n: int, n_test: int) -> None:
+        differ = n_test and abs(n_test / n - 1) > _LARGEST_CHANGE_OF_LENGTH
+        if differ and self.test == "context" and attending(self.heads):
+            warn(
+                f"The new sequence has {n_test:,} tokens and the fitted one {n:,}. Features grow "
+                "with the length, so the test errors include that change of scale; use equal "
+                "lengths, or test='queries'.",
+                ValidityWarning,
+            )
 
 
-def peak_bytes(
-    heads: Sequence[Head], n: int, p: int, n_test: int, probes: int, itemsize: int
-) -> int:
-    """Estimate the peak memory of `errors_on`, with room for the SVD that it sometimes needs."""
-    d, longest = sum(feature_counts(heads, p)), max(n, n_test)
-    tokens = itemsize * ((2 * p + d) * (n + n_test) + 3 * TILE * n)
-    return tokens + 8 * (3 * n * d + 6 * min(n, d) ** 2 + 4 * probes * (longest + d))
-
-
-def warn_if_lengths_differ(heads: Sequence[Head], test: str, n: int, n_test: int) -> None:
-    attends = bool(attending(heads))
-    if test == "context" and n_test and attends and abs(n_test / n - 1) > _LARGEST_CHANGE_OF_LENGTH:
-        warn(
-            f"The new sequence has {n_test:,} tokens and the fitted one {n:,}. Features grow with "
-            "the length, so the test errors include that change of scale; use equal lengths, "
-            "or test='queries'.",
-            ValidityWarning,
-        )
-
-
-def warn_if_imprecise(condition: float, dtype: np.dtype[Any]) -> None:
+def checked_fields(outcomes: Sequence[Outcome], dtype: np.dtype[Any]) -> Sequence[Any]:
+    """Return the fields of each run, after warning once of what spoils any of them."""
+    fields, conditions, scales = zip(*outcomes, strict=True)
     floor = (float(np.finfo(dtype).eps) / _LARGEST_RELATIVE_ROUNDING) ** 2
-    if condition * floor > 1:
+    if max(conditions) * floor > 1:
         remedy = "use dtype=np.float64 or raise gamma" if dtype == np.float32 else "raise gamma"
         warn(
             f"gamma is below the floor of {dtype}, which is {floor:.0e} times the "
             f"features' largest eigenvalue, so rounding may show in the third digit; {remedy}.",
             PrecisionWarning,
         )
+    warn_if_scores_are_tiny(max(scales))
+    return fields

@@ -36,9 +36,8 @@ def fit_probe(features: Array, Y: Array, gamma: Array, intercept: bool = False) 
         amplification = probe.condition
     else:
         probe = _fit_in_feature_space(features, Y, gamma)
-        amplification = (
-            probe.condition * np.sum(Y**2) / n / probe.train_error.clip(1e-30).min(initial=np.inf)
-        )
+        smallest = probe.train_error.clip(1e-30).min(initial=np.inf)
+        amplification = probe.condition * np.sum(Y**2) / n / smallest
     if amplification > _LARGEST_AMPLIFICATION:
         return _fit_by_svd(features.astype(np.float64), Y, gamma)
     return probe

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+import cloudpickle
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -25,7 +26,6 @@ _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default
 def run_trials(
     trial: Callable[[Any], Outcome],
     seeds: Sequence[Any],
-    *,
     executor: futures.Executor | None,
     most_at_once: int,
     progress: bool | None,
@@ -63,7 +63,7 @@ def _collect(
     # Not isinstance: a subclass may run its tasks in other interpreters.
     if type(executor) is futures.ThreadPoolExecutor:
         trial = functools.partial(_run_until, abandoned, trial)
-    elif isinstance(executor, futures.ProcessPoolExecutor):
+    else:
         trial = functools.partial(_run_pickled, _pickled(trial))
     try:
         for seed in seeds:
@@ -89,8 +89,6 @@ def _run_until(abandoned: threading.Event, trial: Callable[[Any], Outcome], seed
 
 def _pickled(trial: Callable[[Any], Outcome]) -> bytes:
     # pickle sends a function's name, which means nothing elsewhere if a notebook defined it.
-    import cloudpickle
-
     try:
         return cloudpickle.dumps(trial)
     except (pickle.PicklingError, TypeError) as error:

@@ -1,28 +1,19 @@
 """Monte Carlo over random tokens."""
 
-import functools
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._checks import (
-    Array,
-    available_bytes,
-    one_of,
-    require_memory,
-    ridge,
-    true_or_false,
-    warn_if_scores_are_tiny,
-    whole_number,
-)
-from .._model.attention import TESTS, Head, Model, fresh_context, heads_of
+from .._checks import Array, available_bytes, require_memory, ridge, whole_number
+from .._model.attention import Model, fresh_context, heads_of
 from .._model.context import Context
 from .._results import Result, SimulationResult
 from .draw import Law, draw, generator, law_of, spawn
-from .measure import errors_on, peak_bytes, warn_if_imprecise, warn_if_lengths_differ
+from .measure import Experiment, Outcome, checked_fields
 from .runner import run_trials
 
 _BYTES_PER_TRIAL_RECORD = 4096
@@ -100,70 +91,40 @@ def simulate(
     >>> bool(abs(gap) < 4 * run.stderr.train_error)
     True
     """
-    outputs = law_of(tokens)._targets.shape[1]
-    fitted = fresh = heads_of(model, tokens.p), tokens
+    law, heads = law_of(tokens), heads_of(model, tokens.p)
     gamma, trials = ridge(gamma), whole_number("trials", trials, 1)
+    fresh_model, fresh = model, tokens
     if isinstance(tokens, Context):
-        other, context = fresh_context(model, tokens, test)
-        fresh, test = (heads_of(other, context.p), context), "context"
-    n_test = fresh[1].n if n_test is None else whole_number("n_test", n_test, 0)
-    if isinstance(tokens, Context) and n_test not in (0, fresh[1].n):
+        (fresh_model, fresh), test = fresh_context(model, tokens, test), "context"
+    n_test = fresh.n if n_test is None else whole_number("n_test", n_test, 0)
+    if isinstance(tokens, Context) and n_test not in (0, fresh.n):
         raise ValueError("A Context has its own length; leave n_test out, or pass 0.")
-    precision = _precision(dtype)
-    one_of("test", test, TESTS)
-    warn_if_lengths_differ(fitted[0], test, tokens.n, n_test)
-
+    precision, classes = _precision(dtype), law._classes and law_of(fresh)._classes
+    experiment = Experiment(heads, heads_of(fresh_model, fresh.p), gamma, test, intercept, classes)
+    needed = experiment.peak_bytes(tokens.n, tokens.p, n_test, law._targets.shape[1], precision)
+    experiment.warn_if_lengths_differ(tokens.n, n_test)
     records = trials * (_BYTES_PER_TRIAL_RECORD + 96 * gamma.size)
     require_memory(records, f"Keeping {trials:,} trials", "use fewer trials or values of gamma")
-    needed = peak_bytes(
-        fitted[0], tokens.n, tokens.p, n_test, outputs * gamma.size, precision.itemsize
-    )
-    classes = law_of(tokens)._classes and law_of(fresh[1])._classes
-    options = test, true_or_false("intercept", intercept), classes
-    outcomes = run_trials(
-        functools.partial(_trial, fitted, fresh, gamma, n_test, options, precision, needed),
-        spawn(seed, trials),
-        executor=executor,
-        most_at_once=available_bytes() // (2 * needed),
-        progress=progress,
-    )
-    fields, conditions, scales = zip(*outcomes, strict=True)
-    warn_if_imprecise(max(conditions), precision)
-    warn_if_scores_are_tiny(max(scales))
-    return _summarise(fields, gamma)
 
+    def trial(seed: np.random.SeedSequence) -> Outcome:
+        # Checked here because a cluster's worker has its own memory.
+        request = f"A trial with n={tokens.n:,}, p={tokens.p:,} and n_test={n_test:,}"
+        require_memory(needed, request, "lower them, or use fewer values of gamma")
+        rng, data = generator(seed), []
+        for source, count in [(tokens, tokens.n), (fresh, n_test)][: 1 + (n_test > 0)]:
+            X, components = draw(source, count, rng, precision)
+            data.append((X, law_of(source)._targets[components]))
+        return experiment.run(*data)
 
-def _trial(
-    fitted: tuple[Sequence[Head], Law],
-    fresh: tuple[Sequence[Head], Law],
-    gamma: Array,
-    n_test: int,
-    options: tuple[str, bool, bool],
-    dtype: np.dtype[Any],
-    needed: int,
-    seed: np.random.SeedSequence,
-) -> tuple[list[Array | None], float, float]:
-    (heads, tokens), rng = fitted, generator(seed)
-    # Checked here because a cluster's worker has its own memory.
-    request = f"A trial with n={tokens.n:,}, p={tokens.p:,} and n_test={n_test:,}"
-    require_memory(needed, request, "lower them, or use fewer values of gamma")
-
-    def labelled(tokens: Law, count: int) -> tuple[Array, Array]:
-        X, components = draw(tokens, count, rng, dtype)
-        return X, law_of(tokens)._targets[components]
-
-    X, Y = labelled(tokens, tokens.n)
-    held_out = (fresh[0], *labelled(fresh[1], n_test)) if n_test else None
-    return errors_on(heads, X, Y, gamma, held_out, *options)
+    most_at_once = available_bytes() // (2 * needed)
+    outcomes = run_trials(trial, spawn(seed, trials), executor, most_at_once, progress)
+    return _summarise(checked_fields(outcomes, precision), gamma)
 
 
 def _precision(dtype: DTypeLike) -> np.dtype[Any]:
-    for supported in (np.float64, np.float32):
-        try:
-            if np.dtype(dtype) == supported:
-                return np.dtype(supported)
-        except TypeError:
-            break
+    with suppress(TypeError):
+        if np.dtype(dtype) in (np.float64, np.float32):
+            return np.dtype(dtype)
     raise ValueError(f"dtype must be np.float64 or np.float32, not {dtype!r}.")
 
 

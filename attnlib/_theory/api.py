@@ -192,15 +192,11 @@ def resolvent(
     given = finite_array("gamma", gamma, complex)
     if not given.all():
         raise ValueError("gamma must not be 0, where Q may not exist; use gamma=1e-8.")
-    ridges = real = given.real.ravel()
-    imaginary = given.imag.ravel()
-    if (
-        real < 0
-    ).any() or imaginary.any():  # the solver stays below the axis: Q(conj γ) = conj Q(γ)
+    ridges, real, imaginary = given.real.ravel(), given.real.ravel(), given.imag.ravel()
+    # The solver stays below the axis, since Q(conj γ) = conj Q(γ).
+    if (real < 0).any() or imaginary.any():
         ridges = real - 1j * np.maximum(abs(imaginary), _HEIGHT * abs(real))
-    trace, labels, G = _checked_problem(model, tokens, ridges, finite_size=finite_size).resolvent(
-        ridges
-    )
+    trace, labels, G = _judged_problem(model, tokens, ridges, finite_size).resolvent(ridges)
     inside = (imaginary == 0) & (trace.imag > 1e-5 * np.maximum(abs(trace), 1 / abs(ridges)))
     if inside.any():
         raise ValueError(
@@ -209,10 +205,8 @@ def resolvent(
         )
 
     def shaped(field: Array) -> Array:
-        if np.iscomplexobj(gamma):
-            field = field.real - 1j * np.einsum("r,r...->r...", np.sign(imaginary), field.imag)
-        else:
-            field = field.real
+        turned = field.real - 1j * np.einsum("r,r...->r...", np.sign(imaginary), field.imag)
+        field = turned if np.iscomplexobj(gamma) else field.real
         return field.reshape(given.shape + field.shape[1:])
 
     return Resolvent(trace=shaped(trace), labels=shaped(labels), G=shaped(G))
@@ -254,7 +248,7 @@ def spectrum(
     """
     x = positive_array("x", x, "the zero eigenvalues are an atom, and have no density")
     ridges = -(1 + 1j * _HEIGHT) * x.ravel()
-    trace, _, _ = _checked_problem(model, tokens, ridges, finite_size=finite_size).resolvent(ridges)
+    trace, _, _ = _judged_problem(model, tokens, ridges, finite_size).resolvent(ridges)
     return read_only((np.maximum(trace.imag, 0) / np.pi).reshape(x.shape))[()]
 
 
@@ -298,12 +292,9 @@ def gamma_for_dof(
         problem = PatternProblem(model, tokens, "context", intercept)
     else:
         ridges = np.ones(min(10 * dof.size, 50))
-        problem = _checked_problem(
-            model, tokens, ridges, finite_size=finite_size, intercept=intercept
-        )
-    spare = positive_array(
-        "dof - 1 / n", dof - intercept / tokens.n, "the intercept alone has 1 / n"
-    )
+        problem = _judged_problem(model, tokens, ridges, finite_size, intercept)
+    spare = dof - intercept / tokens.n
+    positive_array("dof - 1 / n", spare, "the intercept alone has 1 / n")
     typical = problem.typical_eigenvalue() * np.ravel(dof / spare)
     low, high = bracket(dof.ravel(), lambda at, _: problem.dof(at), typical)
     curve = interpolated(problem.dof, np.exp(np.r_[low, high]), 8 * dof.size)
@@ -311,9 +302,9 @@ def gamma_for_dof(
     return read_only(gamma.reshape(dof.shape))[()]
 
 
-def _checked_problem(
-    model: Model, tokens: Tokens | Mixture, ridges: Array, **options: Any
+def _judged_problem(
+    model: Model, tokens: Tokens | Mixture, gamma: Array, finite_size: bool, intercept: bool = False
 ) -> Problem:
-    problem = Problem(model, tokens, ridges, **options)
+    problem = Problem(model, tokens, gamma, finite_size=finite_size, intercept=intercept)
     judged(doubts(problem, TYPICAL_FIT), TYPICAL_FIT, None, blanked=False)
     return problem

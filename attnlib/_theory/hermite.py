@@ -86,15 +86,9 @@ def hermite(f: Any, *, order: int = 2) -> HermiteExpansion:
             "f='softmax' is not entry-wise, so it has no Hermite expansion; for scores of "
             "unit variance use its equivalent, lambda t: np.exp(t - 0.5)."
         )
-    coefficients, nonlinear_variance = expand(function, max(order, 2))
-    a0, a1, a2 = coefficients[:3].tolist()
-    return HermiteExpansion(
-        a0=a0,
-        a1=a1,
-        a2=a2,
-        nu=a1**2 + float(nonlinear_variance),
-        coefficients=read_only(coefficients[: order + 1]),
-    )
+    coefficients, rest = expand(function, max(order, 2))
+    (a0, a1, a2), kept = coefficients[:3].tolist(), read_only(coefficients[: order + 1])
+    return HermiteExpansion(a0=a0, a1=a1, a2=a2, nu=a1**2 + float(rest), coefficients=kept)
 
 
 class Expansion(NamedTuple):
@@ -216,11 +210,8 @@ def _adapted_rule(f: Function, order: int) -> tuple[Array, Array, Array]:
             t = np.concatenate(nodes)
             damped = _damped(f, t)
             matters = (np.abs(t) < _BULK) | (np.abs(damped) > 1e-14 * size)
-            return (
-                t[matters],
-                np.concatenate(weights)[matters],
-                (damped / _root_density(t))[matters],
-            )
+            t, damped = t[matters], damped[matters]
+            return t, np.concatenate(weights)[matters], damped / _root_density(t)
         radius /= 2
         centers = np.concatenate([centers[~smooth] - radius, centers[~smooth] + radius])
         if len(centers) > _MAX_PANELS or radius < np.spacing(np.abs(centers).max()):

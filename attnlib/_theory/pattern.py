@@ -53,9 +53,8 @@ class Features:
         require_memory(needed, request, "use fewer tokens or heads")
         heads = patterns_of(model, context)
         mean = [head.shares @ (context.means @ head.value) for head in heads]
-        root = np.hstack(
-            [cov.root() @ head.value for head in heads] + [np.zeros((context.p, int(intercept)))]
-        )
+        values = [head.value for head in heads] + [np.zeros((context.p, int(intercept)))]
+        root = cov.root() @ np.hstack(values)
         F = np.stack([head.shares for head in heads], axis=1) @ R.root()
         head = np.repeat(np.eye(len(heads) + 1, len(heads)), [*widths, int(intercept)], axis=0)
         ones = np.ones((n, int(intercept)))

@@ -54,10 +54,8 @@ class Channels:
     def diagonal(self) -> int | None:
         """A wide slot of uncorrelated values, such as whole tokens, which is quick to eliminate."""
         for a, place in reversed(self.places.items()):
-            entries = np.count_nonzero(
-                self.U.root[..., place], axis=2
-            )  # that each entry of z feeds
-            if a % 2 and place.stop - place.start >= _WIDE and entries.max() == 1:
+            fed = np.count_nonzero(self.U.root[..., place], axis=2)  # by each entry of z
+            if a % 2 and place.stop - place.start >= _WIDE and fed.max() == 1:
                 return a
         return None
 

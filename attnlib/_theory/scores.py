@@ -60,9 +60,8 @@ def score_statistics(model: Model, tokens: Tokens | Mixture) -> ScoreStatistics:
     each = [statistics_of(factored(head.weights, mixture.p), mixture) for head in heads]
     if not isinstance(model, MultiHead):
         return each[0]
-    return ScoreStatistics(
-        **{name: read_only(np.array([vars(one)[name] for one in each])) for name in vars(each[0])}
-    )
+    columns = {name: read_only(np.array([vars(x)[name] for x in each])) for name in vars(each[0])}
+    return ScoreStatistics(**columns)
 
 
 def statistics_of(W: Weights, tokens: Mixture) -> ScoreStatistics:
@@ -84,12 +83,9 @@ def statistics_of(W: Weights, tokens: Mixture) -> ScoreStatistics:
         raise ValueError("The scores overflow; scale down the weights or cov.")
     if variance <= 1e-14 * np.mean(d**2):
         return ScoreStatistics(tau=0.0, rho=0.0, effective_rank=0.0, self_score=0.0)
-    return ScoreStatistics(
-        tau=variance**0.5,
-        rho=float(np.clip(mean_square / variance, -1, 1)),
-        effective_rank=p * variance**2 / fourth if fourth else 0.0,
-        self_score=mean,
-    )
+    rho = float(np.clip(mean_square / variance, -1, 1))
+    rank = p * variance**2 / fourth if fourth else 0.0
+    return ScoreStatistics(tau=variance**0.5, rho=rho, effective_rank=rank, self_score=mean)
 
 
 def _trace_moments(d: Array, left: Array, right: Array, p: float) -> tuple[float, float]:

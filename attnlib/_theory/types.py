@@ -1,6 +1,6 @@
 """Sort the tokens into types, within which the theory treats all tokens alike."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -103,9 +103,7 @@ class Types:
         For one head that is φ[t, s]. If `mirrored`, the two tokens trade places in head g.
         """
         table = (self.blocks.mirrored if mirrored else self.blocks.both)[h, g]
-        masked = np.where(
-            self.in_sequence, table[np.ix_(self.position, self.position)], not mirrored
-        )
+        masked = np.where(self.in_sequence, table[self.position][:, self.position], not mirrored)
         return masked * (self.context[:, None] == self.context) * self.in_sequence[:, None]
 
 
@@ -120,11 +118,7 @@ def without_twins(
     for h, head in enumerate(heads):
         read = [vector for part in parts for vector in (part.k[h], part.q[h])]
         scores = np.concatenate([x.ravel() for vector in read for x in (vector.mean, vector.root)])
-        options = [
-            _identity(getattr(head, field.name))
-            for field in fields(head)
-            if field.name not in _READ
-        ]
+        options = [_identity(value) for name, value in vars(head).items() if name not in _READ]
         groups.setdefault((*options, scores.tobytes()), []).append(h)
     first = [twins[0] for twins in groups.values()]
 
@@ -162,9 +156,8 @@ def blocks_of(heads: tuple[Attention, ...], n: int, most: int) -> Blocks:
         keys = forward.sum(axis=2) * n / len(many)
         variance = np.maximum(keys**2 @ mean - (keys @ mean) ** 2, 0)
         unevenness = np.mean(ratio(variance, (keys @ mean) ** 2) @ shares)
-        return Blocks(
-            shares, both, mirrored, itself @ mean > 0.5, np.sqrt(3 * variance), unevenness
-        )
+        half_range = np.sqrt(3 * variance)  # as for a uniform law
+        return Blocks(shares, both, mirrored, itself @ mean > 0.5, half_range, unevenness)
 
     def runs(edges: Array) -> Blocks:
         numbers = (np.digitize((at + 0.5) / n, edges) - 1 for at in (few, many))

@@ -13,6 +13,7 @@ so that each line of arithmetic runs over contiguous memory.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,9 @@ from ..._checks import Array, ConvergenceError
 
 ROW, COLUMN = np.triu_indices(3)
 UNPACK = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
-MULTIPLICITY = np.where(ROW == COLUMN, 1.0, 2.0)[:, None]
 
 
-@dataclass(frozen=True, eq=False)
-class Green:
+class Green(NamedTuple):
     """G at a batch of points."""
 
     g11: Array
@@ -40,14 +39,8 @@ class Green:
 
     def moved(self, dz: Array) -> "Green":
         """Return G after a small change in its coordinates."""
-        return Green(
-            self.g11 * (1 + dz[0]),
-            self.shift + dz[1],
-            self.g13 + dz[2],
-            self.g22 + (1 + self.g22) * dz[3],
-            self.g23 + dz[4],
-            self.g33 * (1 + dz[5]),
-        )
+        slopes = self.g11, 1, 1, 1 + self.g22, 1, self.g33
+        return Green(*(g + slope * step for g, slope, step in zip(self, slopes, dz, strict=True)))
 
     def packed(self) -> Array:
         return np.array([self.g11, 0 * self.g11, self.g13, self.g22, self.g23, self.g33])
@@ -64,17 +57,8 @@ class Green:
     def to_coordinates(self, dG: Array) -> Array:
         """Turn packed changes of G (along the first axis) into changes of z."""
         d11, d12, d13, d22, d23, d33 = dG
-        shift = d12 / self.g11
-        return np.array(
-            [
-                d11 / self.g11,
-                shift,
-                d13,
-                d22 / (1 + self.g22),
-                d23 - self.g13 * shift,
-                d33 / self.g33,
-            ]
-        )
+        shift, d22 = d12 / self.g11, d22 / (1 + self.g22)
+        return np.array([d11 / self.g11, shift, d13, d22, d23 - self.g13 * shift, d33 / self.g33])
 
     def per_coordinate(self, derivative: Array) -> Array:
         """Turn derivatives in G's packed entries (along the second axis) into derivatives in z."""
@@ -110,8 +94,7 @@ class Dyson:
         The last two serve the rank-one part of W, which meets only rows 1 and 3 of the one, and
         the corners (11, 13, 33) of the other.
         """
-        c, a, s = self.c, self.a1, G.shift
-        g11, g13, g22, g23, g33 = G.g11, G.g13, G.g22, G.g23, G.g33
+        c, a, (g11, s, g13, g22, g23, g33) = self.c, self.a1, G
         # Cofactors of c C⁻¹ + G, multiplied through by a so that a = 0 is no special case.
         # On the right branch every sum of products below has terms of one sign.
         y13, y22, y23, unshifted = c + a * g13, 1 + g22, a * g23 - c * s, g23 + s * g13
@@ -173,19 +156,11 @@ class Dyson:
         # Row 2 in H's own frame is a Schur complement: subtracting rows would cancel.
         minor = energy[3] * energy[5] - energy[4] ** 2
         rows[1] = 0 * minor, energy[5] / minor, -energy[4] / minor
-        H = Green(
-            rows[0, 0], rows[0, 1] / rows[0, 0], rows[0, 2], rows[1, 1], rows[1, 2], rows[2, 2]
-        )
-        residual = np.array(
-            [
-                np.log(H.g11 / G.g11),
-                H.shift,  # measured from G's frame, so already a difference
-                H.g13 - G.g13,
-                np.log1p((H.g22 - G.g22) / (1 + G.g22)),
-                H.g23 - G.g23,
-                np.log(H.g33 / G.g33),
-            ]
-        )
+        (h11, h12, h13), (_, h22, h23), (*_, h33) = rows
+        H = Green(h11, h12 / h11, h13, h22, h23, h33)  # its shift is measured from G's already
+        z11, z33 = np.log(h11 / G.g11), np.log(h33 / G.g33)
+        z22 = np.log1p((h22 - G.g22) / (1 + G.g22))
+        residual = np.array([z11, H.shift, h13 - G.g13, z22, h23 - G.g23, z33])
         pull = H.to_coordinates(sandwich(rows))
         sources = np.stack([residual, -pull[:, 0]], axis=1)
         correction, slope = self.solve_linearised(G, pull, derivative, sources).swapaxes(0, 1)
@@ -195,17 +170,9 @@ class Dyson:
 def inverse(packed: Array) -> Array:
     """Invert packed symmetric matrices by cofactors, which no scaling of the rows can upset."""
     m11, m12, m13, m22, m23, m33 = packed
-    cofactors = np.array(
-        [
-            m22 * m33 - m23 * m23,
-            m13 * m23 - m12 * m33,
-            m12 * m23 - m13 * m22,
-            m11 * m33 - m13 * m13,
-            m12 * m13 - m11 * m23,
-            m11 * m22 - m12 * m12,
-        ]
-    )
-    return cofactors / (m11 * cofactors[0] + m12 * cofactors[1] + m13 * cofactors[2])
+    c11, c12, c13 = m22 * m33 - m23 * m23, m13 * m23 - m12 * m33, m12 * m23 - m13 * m22
+    c22, c23, c33 = m11 * m33 - m13 * m13, m12 * m13 - m11 * m23, m11 * m22 - m12 * m12
+    return np.array([c11, c12, c13, c22, c23, c33]) / (m11 * c11 + m12 * c12 + m13 * c13)
 
 
 def sandwich(A: Array) -> Array:
@@ -215,10 +182,6 @@ def sandwich(A: Array) -> Array:
     for entry in np.flatnonzero(ROW != COLUMN):
         matrix[:, entry] += top[:, COLUMN[entry]] * bottom[:, ROW[entry]]
     return matrix
-
-
-def outer(vector: Array) -> Array:
-    return vector[ROW] * vector[COLUMN]
 
 
 def multiply(A: Array, B: Array) -> Array:

@@ -8,19 +8,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..._checks import Array
-from .dyson import (
-    COLUMN,
-    MULTIPLICITY,
-    ROW,
-    UNPACK,
-    Dyson,
-    Green,
-    inverse,
-    multiply,
-    outer,
-    sandwich,
-)
+from .dyson import COLUMN, ROW, UNPACK, Dyson, Green, inverse, multiply, sandwich
 
+_MULTIPLICITY = np.where(ROW == COLUMN, 1.0, 2.0)[:, None]  # of a packed entry
 _SLACK = 1e-7
 _EPSILON = float(np.finfo(float).eps)
 _LARGEST_ROUNDING = 1e-6  # relative, in the training and test errors
@@ -78,13 +68,13 @@ def _evaluate(
     mean = (probe * mu).sum(axis=0)
 
     pull = G.to_coordinates(sandwich(G.packed()[UNPACK]))
-    noise = multiply(derivative, outer(readout)[:, None])
+    noise = multiply(derivative, (readout[ROW] * readout[COLUMN])[:, None])
     noise[5] += dyson.nu_perp / c
     sources = [-pull[:, :1], -multiply(pull, noise), (_ROUNDING * G.scales())[:, None]]
     dz = dyson.solve_linearised(G, pull, derivative, np.concatenate(sources, axis=1))
 
     drive = np.einsum("abn,bn->an", G_inverse[UNPACK], column)
-    gradient = G.per_coordinate((MULTIPLICITY * (outer(drive) + overlaps))[None])
+    gradient = G.per_coordinate((_MULTIPLICITY * (drive[ROW] * drive[COLUMN] + overlaps))[None])
     dq_ridge, dq_noise, _ = multiply(gradient, dz)[0]
     variance = (probe**2).sum(axis=0) - dq_noise
 
