@@ -134,6 +134,16 @@ def sharp_softmax(seed):
     return al.MultiHead(heads), tokens, pick(rng, ["queries", "context"])
 
 
+def frail_slope(seed):
+    """Return a head whose a₃ is large beside its a₁, as in chapter 9, with tokens and a test."""
+    rng = np.random.default_rng([5, seed])
+    p = pick(rng, [100, 150, 200, 256])
+    n, axis = int(p * log_uniform(rng, 1, 4)), np.eye(p)[0]
+    weights = al.Weights(pick(rng, [0, 1, 1, 2]) * axis, axis, identity=1)
+    tokens = al.Tokens(n, np.sqrt(log_uniform(rng, 0.5, 4)) * axis)
+    return al.Attention(mostly_cubic(rng.uniform(0, 0.45)), weights), tokens, "queries"
+
+
 def varied(seed):
     """Return a model, tokens and a test, within the theory's reach or beyond."""
     rng = np.random.default_rng([4, seed])

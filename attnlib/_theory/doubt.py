@@ -18,10 +18,10 @@ from .linearise import DENSITY, XI
 from .pattern import PatternProblem
 from .problem import Problem
 
-TOLERATED, MEANINGLESS = 0.03, 0.3
+TOLERATED, MEANINGLESS = 0.03, 0.35
 TYPICAL_FIT = np.array([[0.5], [0.7], [0.25], [0.25]])
-# A size at each ridge, and its weights in the training error, test error and misclassification.
-Term = tuple[Array, tuple[float, float, float]]
+# A cause, its size at each ridge, and its weights in the two errors and the misclassification.
+Term = tuple[str, Array, tuple[float, float, float]]
 
 
 @np.errstate(all="ignore")
@@ -29,12 +29,11 @@ def doubts(problem: Problem, fields: Array) -> dict[str, Array]:
     """Return each cause and its remedy, with the miss that it may bring to each field and ridge."""
     squares: list[dict[str, Array]] = [{} for _ in problem.heads]
     for h, found in enumerate(squares):
-        for cause, (size, weights) in _terms(problem, h, fields):
+        for cause, size, weights in _terms(problem, h, fields):
             miss = np.outer([*weights, weights[0]], size)  # dof misses as the training error does
             found[cause] = found.get(cause, 0) + np.where(np.isnan(miss), np.inf, miss) ** 2
-    worst = np.argmax(
-        [np.add.reduce([*found.values()]) for found in squares], axis=0
-    )  # that head decides
+    totals = [np.add.reduce([*found.values()]) for found in squares]
+    worst = np.argmax(totals, axis=0)  # that head decides
     return {
         f"{cause} That is for head {h}." if h else cause: np.where(worst == h, square, 0) ** 0.5
         for h, found in enumerate(squares)
@@ -64,9 +63,8 @@ def pattern_doubts(problem: PatternProblem, fields: Array) -> dict[str, Array]:
     fitted, fresh = (np.sqrt(np.abs(np.minimum(x, 1) * (1 - train))) / 2 for x in (train, test))
     spare = problem.n + len(Sigma) - 2 * problem.n * dof  # tokens and features that are not spent
     steep = np.maximum(test - 1, 0) / np.maximum(test, 1) / np.maximum(spare, 1)
-    miss = ratio(np.array([fitted, fresh, fresh, fitted]), directions) + np.outer(
-        [0, 1, 0, 0], steep
-    )
+    miss = ratio(np.array([fitted, fresh, fresh, fitted]), directions)
+    miss[1] += steep
     return {"The values have few dimensions for this ridge. Raise gamma, or widen them.": miss}
 
 
@@ -76,11 +74,8 @@ def judged(causes: dict[str, Array], fields: Array, gamma: Array | None, blanked
     if total.size and total.max() > TOLERATED:
         field, ridge = worst = np.unravel_index(total.argmax(), total.shape)
         what = "A typical fit" if gamma is None else f"{FIELDS[field]} at gamma={gamma[ridge]:.3g}"
-        size = (
-            f"{total[worst] * max(fields[worst], 1):.2f}"
-            if total[worst] < 1
-            else "more than its own size"
-        )
+        size = f"{total[worst] * max(fields[worst], 1):.2f}"
+        size = size if total[worst] < 1 else "more than its own size"
         message = f"{what} may be off by {size}. {max(causes, key=lambda c: causes[c][worst])}"
         if blanked and total[worst] > MEANINGLESS:
             message += " Numbers so doubtful are NaN, unless you pass extrapolate=True."
@@ -88,7 +83,7 @@ def judged(causes: dict[str, Array], fields: Array, gamma: Array | None, blanked
     return total
 
 
-def _terms(problem: Problem, h: int, fields: Array) -> Iterator[tuple[str, Term]]:
+def _terms(problem: Problem, h: int, fields: Array) -> Iterator[Term]:
     tokens, types, linear = problem.tokens, problem.types, problem.heads[h]
     n, p, rank = tokens.n, tokens.p, max(problem.scores[h].effective_rank, 1)
     head, new_context = problem.attention[h], types.context.any()
@@ -121,61 +116,64 @@ def _terms(problem: Problem, h: int, fields: Array) -> Iterator[tuple[str, Term]
         values = nonlinearity(head.f).function(linear.m[..., None] + linear.tau[..., None] * XI)
         fourth = np.where(linear.phi > 0, (values - values @ DENSITY[:, None]) ** 4 @ DENSITY, 0)
         few = np.fmin(average @ ratio(column(fourth) / p, whole**2), 1)
-    cause = f"Each query leans on about {1 / np.clip(few, 1 / n, 1):.0f} of the {n} keys, which "
-    cause += f"is few for this ridge. Raise gamma or n, or {rescale.format('down')}."
+    leaning = f"Each query leans on about {1 / np.clip(few, 1 / n, 1):.0f} of the {n} keys, which "
+    leaning += f"is few for this ridge. Raise gamma or n, or {rescale.format('down')}."
     if not (new_context or isinstance(head.mask, str)):
-        cause += " Fresh queries ignore the mask, which test='context' keeps."
+        leaning += " Fresh queries ignore the mask, which test='context' keeps."
     if linear.normalised:
-        yield cause, (np.sqrt(few * n / p / rank) * excess * overfit, (0, 9, 0))
-        yield cause, (few * np.sqrt(min(offset, 1)) * overfit * dof, (5.2, 12, 0.42))
-        yield cause, (few * np.sqrt(gain), (0.033, 0.027, 0.018))
-        yield cause, (few * dof**3, (0.5, 0, 0))  # keys that no query chooses (chapter 18)
-        yield cause, (np.full(len(dof), np.sqrt(few) * min(signal, 1)), (1, 1.3, 0))
+        yield leaning, np.sqrt(few * nonlinear * n / p / rank) * excess * overfit, (0, 8.8, 0)
+        yield leaning, few * np.sqrt(min(offset, 1) * nonlinear) * overfit * dof, (4.3, 49, 0.6)
+        yield leaning, few * dof**3, (0.78, 0, 0)  # keys that no query chooses (chapter 18)
+        yield leaning, np.sqrt(few * wrong) * min(signal, 1), (2.5, 2.5, 0)
     else:
-        yield cause, (few * np.sqrt(excess), (0.3, 0.66, 0))
-        yield cause, (few * edge, (0.24, 0, 0.41))
+        yield leaning, few * np.sqrt(excess), (0.68, 0.66, 0)
+        yield leaning, few * edge * np.sqrt(overfit), (0.39, 0, 0.97)
 
     cause = f"n={n} tokens are few for this ridge. Raise n or gamma."
-    yield cause, (np.sqrt(excess) / n, (0, 0.64, 0))
-    yield cause, (np.sqrt(dof * train) / n, (0.92, 0.57, 0.41))
+    yield cause, np.sqrt(dof * train) / n, (0.97, 0.57, 0.43)
 
     # Once the fit has used the linear part's directions, it meets noise that is not Gaussian.
     cause = f"p={p} dimensions are few for this ridge. Raise p or gamma."
     if rank < p / 2:
         cause = f"The weights and cov have an effective rank of only {rank:.1f}. Raise it or gamma."
     beyond = np.maximum(dof - rank / n, 0) / rank
-    yield cause, (beyond * attended * np.sqrt(nonlinear), (7.9, 9.1, 0))
-    yield cause, (beyond * attended * n / rank, (0.0026, 0.018, 0.0043))
-    yield cause, (beyond * nonlinear**0.25 * n / rank * np.sqrt(excess) * new_context, (0, 0.38, 0))
-    yield cause, (np.sqrt(attended) * saturated / rank, (0, 1.3, 0))
+    yield cause, beyond * attended * np.sqrt(nonlinear * train) * (p / rank) ** 0.25, (6.2, 6.2, 0)
+    yield cause, beyond * attended * n / rank, (0.0028, 0.0069, 0.0062)
+    yield cause, beyond * nonlinear**0.25 * n / rank * np.sqrt(excess) * new_context, (0, 0.49, 0)
+    yield cause, np.sqrt(attended * few * p / rank) * saturated / rank, (0, 8.2, 0)
 
-    cause = "f's slope varies with a token's length, as when a1 is small beside a3. Raise a1 or p."
-    scatter = slope_scatter(types, linear, rank) * types.length_scatter * (not linear.normalised)
-    yield cause, (np.sqrt(scatter * nonlinear * wrong * np.maximum(1 - test, 0)), (0.52, 1.5, 0.83))
-
-    cause = f"Large means or biases shift the scores. Raise p, or {rescale.format('down')}."
+    # Where few keys count, or f's slope is frail, that is what makes a shift of the scores matter.
+    shifted = f"Large means or biases shift the scores. Raise p, or {rescale.format('down')}."
+    frail = "f's slope differs between tokens, as when a1 is small beside a3. Raise a1 or p."
     one_token = one_token_directions(types, [linear])[0].max()
-    yield cause, (signal * nonlinear * gain, (1.1, 2.4, 3.1))
-    yield cause, (np.sqrt(offset * nonlinear * overfit), (0.041, 0.066, 0))
-    yield cause, (one_token * np.sqrt(nonlinear * gain), (0.075, 0.088, 0.071))
+    if not linear.normalised:
+        scatter = slope_scatter(types, linear, rank) * types.length_scatter
+        yield frail, np.sqrt(scatter * few * wrong * np.maximum(1 - test, 0)), (3.3, 4.6, 4.6)
+        cause = frail if scatter > 0.005 and offset < 0.1 else shifted
+        yield cause, one_token * nonlinear * np.sqrt(few * gain), (0.5, 3, 0.94)
+    cause = leaning if few > 0.05 else shifted
+    yield cause, signal * nonlinear * gain * np.sqrt(min(few, 0.05) / (1 + mean / p)), (15, 39, 35)
+    yield shifted, np.sqrt(offset * min(p * nonlinear, 1) * overfit), (0.035, 0.074, 0)
+    yield shifted, one_token * np.sqrt(nonlinear * gain), (0.088, 0.099, 0.12)
 
     cause = f"A mean has {offset:.1%} of its noise's squared length, which is much for an "
     cause += "overfitted probe in a new context. Raise gamma."
-    yield cause, (offset / (1 + offset) * overfit**1.5 * moved**0.5 * new_context, (0, 4.9, 0))
+    yield cause, offset / (1 + offset) * overfit**1.5 * moved**0.5 * new_context, (0, 3, 0)
+    yield cause, np.sqrt(offset) * overfit * new_context, (0, 0.26, 0.096)
 
     cause = "Queries with different keys add up their mean weight differently. Raise gamma or p."
     uneven, spent = (len(types.blocks.shares) > 1) * mean / p, np.minimum(dof * n / min(n, p), 1)
-    yield cause, (uneven * overfit * spent**2, (0, 11, 0))
-    yield cause, (np.sqrt(uneven * gain), (0.14, 0.31, 0.048))
+    yield cause, uneven * overfit * spent**2, (0, 11, 0)
+    yield cause, np.sqrt(uneven * gain), (0.19, 0.35, 0.065)
 
     # A named mask leaves little pattern within its blocks, and the terms above cover that.
     cause = "The mask leaves too few keys for its pattern to pass for noise. Widen it."
     pattern = column((1 - linear.phi) * a0**2) * (not isinstance(head.mask, str))
-    yield cause, (average @ ratio(pattern, pattern + whole) * dof**0.5, (0.25, 0.5, 0.1))
+    yield cause, average @ ratio(pattern, pattern + whole) * dof**0.5, (0.25, 0.5, 0.1)
 
     cause = f"All queries attend almost alike, so the outputs are tiny; {rescale.format('up')}."
-    yield cause, (np.sqrt(min(mean / p, 1) * (1 - moved) * edge), (0, 0, 0.12))
+    yield cause, edge * min(mean, 1) * (1 - attended) ** 4 * (1 - moved), (0, 0, 0.35)
 
     cause = "A token's weight on itself is large, and varies much. Mask the diagonal."
-    yield cause, (own * np.sqrt(saturated), (0.84, 4.2, 0.5))
-    yield cause, (np.full(len(dof), own), (0.089, 0.087, 0.084))
+    yield cause, own * np.sqrt(saturated), (0.88, 4.5, 0.52)
+    yield cause, own * np.sqrt(overfit), (0.2, 0.61, 0.17)
