@@ -12,6 +12,7 @@ from nbval.plugin import IPyNbCell, IPyNbFile, find_metadata_tags
 from booktools.edition import build_edition
 from booktools.notebooks import BOOK, ROOT, read
 from booktools.rerun.differences import differences
+from tests.book.other_f import OTHER_F
 
 # It binds no other name, and leaves the path alone: a notebook must do its own importing.
 WATCH = f"""def _watcher():
@@ -27,8 +28,14 @@ def pytest_addoption(parser):
     parser.addoption(
         "--as-reader",
         action="store_true",
-        help="after each notebook, follow its prompts and run what its reader's edition changes",
+        help="follow each notebook's prompts, and build and test the reader's edition and a course",
     )
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("builds") and not config.option.as_reader:
+            item.add_marker(pytest.mark.skip(reason="builds with Sphinx or nbgrader: --as-reader"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -45,7 +52,8 @@ class Notebook(IPyNbFile):
         yield from super().collect()
         yield self.step("Cells and figures stand alone", "_watcher.check_run_all()")
         if self.config.option.as_reader:
-            yield self.step("Try it", f"_watcher.follow_prompts({str(self.path)!r})")
+            arguments = str(self.path), OTHER_F.get(self.path.stem, {})
+            yield self.step("Try it", f"_watcher.follow_prompts{arguments!r}")
             if self.path.is_relative_to(BOOK):
                 yield self.step("Reader's edition", "", EditionStep)
 

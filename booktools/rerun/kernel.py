@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 
 from ..notebooks import read
 from .names import Cell, cells_of, names_in
-from .prompts import prompts_of
+from .prompts import Prompt, prompts_of
 from .reader import Reader, colour_only
 
 
@@ -30,14 +30,16 @@ class Watcher:
             self.faults += [f"Only colour tells apart {pair}." for pair in colour_only(figure)]
         assert not self.faults, "\n".join(self.faults)
 
-    def follow_prompts(self, path: str) -> None:
-        """After Run All, make the changes that the notebook asks its reader to try."""
+    def follow_prompts(self, path: str, other_f: dict[str, str]) -> None:
+        """After Run All, make the changes that the notebook proposes, and then `other_f`."""
         notebook = read(Path(path))
         cells, prompts = cells_of(notebook), prompts_of(notebook)
         with warnings.catch_warnings():  # no committed output would give a warning away
             warnings.simplefilter("error", RuntimeWarning)
             warnings.simplefilter("error", UserWarning)
             checks = [self.reader.try_it(cells, prompt) for prompt in prompts]
+            if other_f:
+                self.reader.try_it(cells, Prompt(other_f, breaks=False))
         assert not prompts or any(checks), "No prompt reaches a check of theory against simulation."
 
     def _before(self, info: Any) -> None:

@@ -1,6 +1,7 @@
 """Find where a figure could show results, labels and theory that come from different settings."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from .names import Cell, names_in
 _NOT_AN_EXPERIMENT = {"setup", "claims", "derivation", "answer", "check"}
 _SIMULATING = {"simulate", "measure", "features", "sample", "default_rng"}
 _TYPED = set(NONLINEARITIES) - {"identity", "softmax"}
+_NAMES = "|".join(_TYPED)
+_CHOICE = re.compile(rf"'({_NAMES})'|np\.(tanh|sign|cos|sin)\b(?!\()")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,22 @@ def retyped_nonlinearities(steps: list[Step]) -> Iterator[str]:
             if len(places) > 1:
                 lines = "`, `".join(ast.unparse(step.node).split("\n")[0][:50] for step in places)
                 yield f"For {cell}, {name} is typed in `{lines}`. Name it once."
+
+
+def unchanged_nonlinearities(steps: list[Step], changed: set[str]) -> Iterator[str]:
+    """Name each visible choice of f that is not among the names which a test has `changed`."""
+    for step in steps:
+        match step.node:
+            case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)):
+                pairs = zip(map(ast.unparse, names), values, strict=True)
+            case ast.Assign(targets=[target], value=value):
+                pairs = zip([ast.unparse(target)], [value], strict=True)
+            case _:
+                continue
+        for name, value in pairs:
+            fixed = step.cell.hidden or name in _TYPED  # as in tanh = al.hermite("tanh")
+            if not (fixed or name in changed) and _CHOICE.search(ast.unparse(value)):
+                yield f"No test changes `{name}`, which chooses an f."
 
 
 def stale_results(steps: list[Step]) -> Iterator[str]:

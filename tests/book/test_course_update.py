@@ -27,7 +27,10 @@ from .courses import (
 )
 from .test_course import graded
 
-pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")  # nbgrader's own
+pytestmark = [
+    pytest.mark.builds,
+    pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning"),  # nbgrader's own
+]
 GUIDE = f"guides/{NAME}.ipynb"
 
 

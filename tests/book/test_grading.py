@@ -20,7 +20,10 @@ from .derived import run_cells
 from .test_course import graded
 from .test_sheets import built
 
-pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")  # nbgrader's own
+pytestmark = [
+    pytest.mark.builds,
+    pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning"),  # nbgrader's own
+]
 
 
 @pytest.fixture

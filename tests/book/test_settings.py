@@ -2,15 +2,18 @@
 
 import pytest
 
-from booktools.notebooks import all_notebooks, read
+from booktools.notebooks import all_notebooks, chapters, read
 from booktools.rerun.names import cells_of
+from booktools.rerun.prompts import prompts_of
 from booktools.rerun.settings import (
     frozen_defaults,
     retyped_nonlinearities,
     stale_results,
     steps_of,
+    unchanged_nonlinearities,
 )
 
+from .other_f import OTHER_F
 from .test_rerun import cells
 
 RULES = [frozen_defaults, retyped_nonlinearities, stale_results]
@@ -22,6 +25,22 @@ DRAW = "plt.plot(sizes, errors)\nplt.show()"
 def test_a_notebook_keeps_its_settings_together(path):
     steps = steps_of(cells_of(read(path)))
     assert [fault for rule in RULES for fault in rule(steps)] == []
+
+
+@pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
+def test_the_readers_checks_change_every_f(path):
+    notebook = read(path)
+    changed = set(OTHER_F.get(path.stem, {})).union(*(one.changes for one in prompts_of(notebook)))
+    assert list(unchanged_nonlinearities(steps_of(cells_of(notebook)), changed)) == []
+
+
+@pytest.mark.parametrize(
+    "source", ["f = 'tanh'", "f, n = np.sign, 4", "f = [np.cos]", "f = al.Attention('relu')"]
+)
+def test_a_choice_of_f_is_found_however_it_is_written(source):
+    steps = steps_of(cells(source))
+    assert len(list(unchanged_nonlinearities(steps, {"n"}))) == 1
+    assert list(unchanged_nonlinearities(steps, {"f"})) == []
 
 
 @pytest.mark.parametrize(

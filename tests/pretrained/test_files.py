@@ -129,6 +129,7 @@ for name in ["tiny/part", "tiny/absent"]:
     assert "Could not fetch 'tiny/absent'" in absent and cause in absent
 
 
+@pytest.mark.parametrize("cut_off", ["ProxyError"], indirect=True)
 def test_a_chapter_is_skipped_only_if_its_own_revision_is_out_of_reach(cut_off, tmp_path, request):
     def notebook(commit):
         source = f'NAME, REVISION = "tiny/pinned", "{commit}"'
