@@ -53,7 +53,9 @@ def dropped_terms(
     except (ConvergenceError, ValueError):
         return {cause: np.full(fields.shape, np.inf)}
     gaps = np.array([np.interp(np.log(gamma), np.log(few), gap) for gap in gaps])
-    return doubts(whole, fields) | {cause: gaps / np.maximum(fields, 1)}
+    causes = doubts(whole, fields) | {cause: gaps / np.maximum(fields, 1)}
+    measured = causes[cause].max() > TOLERATED  # so it is named before any estimate
+    return {cause: np.hypot.reduce([*causes.values()])} if measured else causes
 
 
 def pattern_doubts(problem: PatternProblem, fields: Array) -> dict[str, Array]:
@@ -121,26 +123,26 @@ def _terms(problem: Problem, h: int, fields: Array) -> Iterator[Term]:
     if not (new_context or isinstance(head.mask, str)):
         leaning += " Fresh queries ignore the mask, which test='context' keeps."
     if linear.normalised:
-        yield leaning, np.sqrt(few * nonlinear * n / p / rank) * excess * overfit, (0, 8.8, 0)
-        yield leaning, few * np.sqrt(min(offset, 1) * nonlinear) * overfit * dof, (4.3, 49, 0.6)
-        yield leaning, few * dof**3, (0.78, 0, 0)  # keys that no query chooses (chapter 18)
-        yield leaning, np.sqrt(few * wrong) * min(signal, 1), (2.5, 2.5, 0)
+        yield leaning, np.sqrt(few * nonlinear * n / p / rank) * excess * overfit, (0, 8.9, 0)
+        yield leaning, few * np.sqrt(min(offset, 1) * nonlinear) * overfit * dof, (4.6, 48, 0.62)
+        yield leaning, few * dof**3, (0.75, 0, 0)  # keys that no query chooses (chapter 18)
+        yield leaning, np.sqrt(few * wrong) * min(signal, 1), (2.5, 3.7, 0)
     else:
-        yield leaning, few * np.sqrt(excess), (0.68, 0.66, 0)
-        yield leaning, few * edge * np.sqrt(overfit), (0.39, 0, 0.97)
+        yield leaning, few * np.sqrt(excess), (0.61, 0.6, 0)
+        yield leaning, few * edge * np.sqrt(overfit), (0.49, 0, 0.7)
 
     cause = f"n={n} tokens are few for this ridge. Raise n or gamma."
-    yield cause, np.sqrt(dof * train) / n, (0.97, 0.57, 0.43)
+    yield cause, np.sqrt(dof * train) / n, (1.1, 0.61, 0.43)
 
     # Once the fit has used the linear part's directions, it meets noise that is not Gaussian.
     cause = f"p={p} dimensions are few for this ridge. Raise p or gamma."
     if rank < p / 2:
         cause = f"The weights and cov have an effective rank of only {rank:.1f}. Raise it or gamma."
     beyond = np.maximum(dof - rank / n, 0) / rank
-    yield cause, beyond * attended * np.sqrt(nonlinear * train) * (p / rank) ** 0.25, (6.2, 6.2, 0)
-    yield cause, beyond * attended * n / rank, (0.0028, 0.0069, 0.0062)
-    yield cause, beyond * nonlinear**0.25 * n / rank * np.sqrt(excess) * new_context, (0, 0.49, 0)
-    yield cause, np.sqrt(attended * few * p / rank) * saturated / rank, (0, 8.2, 0)
+    yield cause, beyond * attended * np.sqrt(nonlinear * train) * (p / rank) ** 0.25, (4.9, 4.8, 0)
+    yield cause, beyond * attended * n / rank, (0.0029, 0.0061, 0.0061)
+    yield cause, beyond * nonlinear**0.25 * n / rank * np.sqrt(excess) * new_context, (0, 0.39, 0)
+    yield cause, np.sqrt(attended * few * p / rank) * saturated / rank, (0, 7.3, 0)
 
     # Where few keys count, or f's slope is frail, that is what makes a shift of the scores matter.
     shifted = f"Large means or biases shift the scores. Raise p, or {rescale.format('down')}."
@@ -148,23 +150,23 @@ def _terms(problem: Problem, h: int, fields: Array) -> Iterator[Term]:
     one_token = one_token_directions(types, [linear])[0].max()
     if not linear.normalised:
         scatter = slope_scatter(types, linear, rank) * types.length_scatter
-        yield frail, np.sqrt(scatter * few * wrong * np.maximum(1 - test, 0)), (3.3, 4.6, 4.6)
+        yield frail, np.sqrt(scatter * few * wrong * np.maximum(1 - test, 0)), (3.2, 4.7, 4.7)
         cause = frail if scatter > 0.005 and offset < 0.1 else shifted
-        yield cause, one_token * nonlinear * np.sqrt(few * gain), (0.5, 3, 0.94)
+        yield cause, one_token * nonlinear * np.sqrt(few * gain), (0.51, 2.7, 0.97)
     cause = leaning if few > 0.05 else shifted
-    yield cause, signal * nonlinear * gain * np.sqrt(min(few, 0.05) / (1 + mean / p)), (15, 39, 35)
-    yield shifted, np.sqrt(offset * min(p * nonlinear, 1) * overfit), (0.035, 0.074, 0)
-    yield shifted, one_token * np.sqrt(nonlinear * gain), (0.088, 0.099, 0.12)
+    yield cause, signal * nonlinear * gain * np.sqrt(min(few, 0.05) / (1 + mean / p)), (16, 38, 37)
+    yield shifted, np.sqrt(offset * min(p * nonlinear, 1) * overfit), (0.037, 0.06, 0)
+    yield shifted, one_token * np.sqrt(nonlinear * gain), (0.098, 0.086, 0.12)
 
     cause = f"A mean has {offset:.1%} of its noise's squared length, which is much for an "
     cause += "overfitted probe in a new context. Raise gamma."
-    yield cause, offset / (1 + offset) * overfit**1.5 * moved**0.5 * new_context, (0, 3, 0)
-    yield cause, np.sqrt(offset) * overfit * new_context, (0, 0.26, 0.096)
+    yield cause, offset / (1 + offset) * overfit**1.5 * moved**0.5 * new_context, (0, 2.1, 0)
+    yield cause, np.sqrt(offset) * overfit * new_context, (0, 0.22, 0.089)
 
     cause = "Queries with different keys add up their mean weight differently. Raise gamma or p."
     uneven, spent = (len(types.blocks.shares) > 1) * mean / p, np.minimum(dof * n / min(n, p), 1)
-    yield cause, uneven * overfit * spent**2, (0, 11, 0)
-    yield cause, np.sqrt(uneven * gain), (0.19, 0.35, 0.065)
+    yield cause, uneven * overfit * spent**2, (0, 13, 0)
+    yield cause, np.sqrt(uneven * gain), (0.21, 0.29, 0.12)
 
     # A named mask leaves little pattern within its blocks, and the terms above cover that.
     cause = "The mask leaves too few keys for its pattern to pass for noise. Widen it."
@@ -172,8 +174,8 @@ def _terms(problem: Problem, h: int, fields: Array) -> Iterator[Term]:
     yield cause, average @ ratio(pattern, pattern + whole) * dof**0.5, (0.25, 0.5, 0.1)
 
     cause = f"All queries attend almost alike, so the outputs are tiny; {rescale.format('up')}."
-    yield cause, edge * min(mean, 1) * (1 - attended) ** 4 * (1 - moved), (0, 0, 0.35)
+    yield cause, edge * min(mean, 1) * (1 - attended) ** 4 * (1 - moved), (0, 0, 0.36)
 
     cause = "A token's weight on itself is large, and varies much. Mask the diagonal."
-    yield cause, own * np.sqrt(saturated), (0.88, 4.5, 0.52)
-    yield cause, own * np.sqrt(overfit), (0.2, 0.61, 0.17)
+    yield cause, own * np.sqrt(saturated), (0.91, 4.7, 0.55)
+    yield cause, own * np.sqrt(overfit), (0.2, 0.23, 0.29)
