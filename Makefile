@@ -34,7 +34,7 @@ notebooks: $(READY)
 	$(BIN)/python -m booktools.edition
 
 test-notebooks:
-	$(MAKE) test ARGS="book --as-reader $(ARGS)"
+	$(MAKE) test ARGS="book --thorough $(ARGS)"
 
 # The seed is a secret, so it travels in the environment and is not echoed.
 course: $(READY)

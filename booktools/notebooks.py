@@ -1,12 +1,15 @@
 """Find the book's notebooks and read their cells."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
-
-import nbformat
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING
 
 from . import ROOT as ROOT
+
+if TYPE_CHECKING:  # nbformat takes a second to import, and each kernel under test imports this file
+    from nbformat import NotebookNode
 
 # A progress bar is not a reproducible output. The hub's download bar has its own switch.
 NO_PROGRESS_BARS = {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
@@ -38,6 +41,8 @@ def named(prefix: str) -> Path:
 
 
 def read(path: Path) -> NotebookNode:
+    import nbformat
+
     return nbformat.read(path, as_version=4)
 
 
@@ -58,6 +63,8 @@ def tagged(notebook: NotebookNode, *wanted: str) -> list[NotebookNode]:
 
 
 def markdown_cell(text: str, cell_id: str) -> NotebookNode:
+    import nbformat
+
     return nbformat.v4.new_markdown_cell(text, id=cell_id)
 
 

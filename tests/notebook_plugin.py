@@ -26,16 +26,16 @@ _watcher = _watcher()"""
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--as-reader",
+        "--thorough",
         action="store_true",
-        help="follow each notebook's prompts, and build and test the reader's edition and a course",
+        help="run the slow tests too, and follow each notebook with its prompts and its edition",
     )
 
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.get_closest_marker("builds") and not config.option.as_reader:
-            item.add_marker(pytest.mark.skip(reason="builds with Sphinx or nbgrader: --as-reader"))
+        if item.get_closest_marker("slow") and not config.option.thorough:
+            item.add_marker(pytest.mark.skip(reason="slow: pass --thorough"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -51,7 +51,7 @@ class Notebook(IPyNbFile):
         yield self.step("Start watching", WATCH)
         yield from super().collect()
         yield self.step("Cells and figures stand alone", "_watcher.check_run_all()")
-        if self.config.option.as_reader:
+        if self.config.option.thorough:
             arguments = str(self.path), OTHER_F.get(self.path.stem, {})
             yield self.step("Try it", f"_watcher.follow_prompts{arguments!r}")
             if self.path.is_relative_to(BOOK):

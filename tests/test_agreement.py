@@ -51,6 +51,7 @@ def test_nonlinearities_with_a_mean(f):
 
 
 @pytest.mark.parametrize("identity", [0, 0.7])
+@pytest.mark.slow
 def test_general_covariance_and_weights(identity):
     rng, p = np.random.default_rng(0), 400
     mixing = rng.standard_normal((p, 360)) / np.sqrt(360)  # singular

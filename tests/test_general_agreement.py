@@ -60,5 +60,6 @@ def test_bands_do_not_distort_the_misclassification(f, theta):
 
 
 @pytest.mark.parametrize("seed", [seed for seed in range(24) if is_quick(*combination(seed)[:2])])
+@pytest.mark.slow
 def test_a_random_combination(seed):
     assert_agree(*combination(seed))

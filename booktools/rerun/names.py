@@ -4,10 +4,12 @@ import dis
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType
-
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING
 
 from ..notebooks import code_cells, tags
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 _HIDDEN = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
 
@@ -27,7 +29,7 @@ class Cell:
         return f"the cell that opens with `{self.source.splitlines()[0][:60]}`"
 
 
-def cells_of(notebook: NotebookNode) -> list[Cell]:
+def cells_of(notebook: "NotebookNode") -> list[Cell]:
     code = code_cells(notebook)
     return [Cell(cell.source, frozenset(tags(cell)), *names_in(cell.source)) for cell in code]
 

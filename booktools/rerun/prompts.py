@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
-
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING
 
 from ..notebooks import prose
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 _PROMPT = re.compile(
     r"^(?P<fence>`{3,})\{admonition\} Try it.*\n:class: (?P<classes>.*)\n"
@@ -24,7 +26,7 @@ class Prompt:
         return ", ".join(f"{name} = {value}" for name, value in self.changes.items())
 
 
-def prompts_of(notebook: NotebookNode) -> list[Prompt]:
+def prompts_of(notebook: "NotebookNode") -> list[Prompt]:
     return [
         Prompt(dict(_CHANGE.findall(found["text"])), "breaks" in found["classes"].split())
         for found in _PROMPT.finditer(prose(notebook))

@@ -1,6 +1,6 @@
 """Another f for each experiment that no "Try it" prompt gives one, by notebook and parameter.
 
-With `--as-reader` these changes follow the prompts. Fewer trials or ridges keep them quick.
+With `--thorough` these changes follow the prompts. Fewer trials or ridges keep them quick.
 """
 
 OTHER_F = {

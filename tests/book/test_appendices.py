@@ -88,7 +88,7 @@ def heading(number):
     return f"{number}. Page" if number.isdigit() else f"Appendix {number}. Page"
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_the_site_has_letters_and_keeps_them_when_rebuilt(source, tmp_path):
     for _ in range(2):
         site = build(source, tmp_path, "html")
@@ -103,7 +103,7 @@ def test_the_site_has_letters_and_keeps_them_when_rebuilt(source, tmp_path):
         (source / "book/one.md").touch()
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_the_readers_edition_has_letters(source, tmp_path):
     edition = build_edition(tmp_path, source).linked
     for page, number in NUMBERS.items():
@@ -113,7 +113,7 @@ def test_the_readers_edition_has_letters(source, tmp_path):
         assert f"# {heading(number)}" in text and "[Theorem B.1]" in text
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_latex_turns_to_letters_at_the_first_appendix(source, tmp_path):
     text = (build(source, tmp_path, "latex") / "book.tex").read_text(encoding="utf-8")
     before, after = text.split(r"\appendix")

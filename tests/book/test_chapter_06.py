@@ -81,6 +81,7 @@ def test_pencil_for_a_sum_of_products_predicts_the_trace(iterate):
     assert abs(np.mean(found) - G[0, 0]) < 4 * stats.sem(found) + 1 / (n * gamma)
 
 
+@pytest.mark.slow
 def test_mean_eigenvalue_is_the_first_moment_of_the_librarys_spectrum():
     book, f = derived("06"), al.hermite("sign")
     x = np.geomspace(1e-4, 100, 700)

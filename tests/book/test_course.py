@@ -13,7 +13,7 @@ from booktools.notebooks import BOOK, chapters, read, tagged
 from .derived import run_cells
 from .test_exercises import SOLUTION
 
-pytestmark = pytest.mark.builds
+pytestmark = pytest.mark.slow
 every_chapter = pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
 
 

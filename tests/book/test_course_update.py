@@ -28,7 +28,7 @@ from .courses import (
 from .test_course import graded
 
 pytestmark = [
-    pytest.mark.builds,
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning"),  # nbgrader's own
 ]
 GUIDE = f"guides/{NAME}.ipynb"

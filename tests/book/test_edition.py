@@ -13,7 +13,7 @@ from booktools.rerun.names import names_in
 
 from .derived import run_cells
 
-pytestmark = pytest.mark.builds
+pytestmark = pytest.mark.slow
 every_notebook = pytest.mark.parametrize("path", all_notebooks(), ids=lambda path: path.stem)
 LINK = re.compile(r"\[([^\[\]]*)\]\((?!https?:)([^()\s]+)\)")
 

@@ -10,7 +10,7 @@ from booktools.edition import build_edition
 from booktools.notebooks import BOOK, METADATA, ROOT, read
 from booktools.repository import FROM_CLONE
 
-pytestmark = pytest.mark.builds
+pytestmark = pytest.mark.slow
 CONFIG = f"""
 execute: {{execute_notebooks: "off"}}
 parse: {{myst_enable_extensions: [amsmath, dollarmath]}}

@@ -21,7 +21,7 @@ from .test_course import graded
 from .test_sheets import built
 
 pytestmark = [
-    pytest.mark.builds,
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning"),  # nbgrader's own
 ]
 

@@ -25,6 +25,7 @@ notebook_plugin.edition = lambda: {Path("planted.ipynb"): edition}
 """
 
 
+@pytest.mark.slow
 def test_one_run_finds_a_planted_fault_of_each_kind(tmp_path):
     stale = [new_output("stream", text="3\n")]
     cells = [
@@ -39,7 +40,7 @@ def test_one_run_finds_a_planted_fault_of_each_kind(tmp_path):
     ]
     nbformat.write(new_notebook(cells=cells), tmp_path / "planted.ipynb")
     (tmp_path / "conftest.py").write_text(CONFTEST, encoding="utf-8")
-    options = ["--nbval", "--nbval-current-env", "--as-reader", tmp_path]
+    options = ["--nbval", "--nbval-current-env", "--thorough", tmp_path]
     command = [sys.executable, "-m", "pytest", *options]
     report = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8").stdout
     assert "4 failed, 7 passed" in report, report

@@ -30,6 +30,7 @@ def test_random_labels_are_predicted_at_chance(white, n, p, classes):
 
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize(("n", "p"), [(400, 100), (150, 200)])
+@pytest.mark.slow
 def test_a_real_signal_keeps_its_size(n, p, classes):
     truth = al.Mixture(n, 2.5 * np.eye(classes, p))
     fits = [al.Mixture.fit(*al.sample(truth, seed=seed)) for seed in range(20)]

@@ -130,6 +130,7 @@ for name in ["tiny/part", "tiny/absent"]:
 
 
 @pytest.mark.parametrize("cut_off", ["ProxyError"], indirect=True)
+@pytest.mark.slow
 def test_a_chapter_is_skipped_only_if_its_own_revision_is_out_of_reach(cut_off, tmp_path, request):
     def notebook(commit):
         source = f'NAME, REVISION = "tiny/pinned", "{commit}"'

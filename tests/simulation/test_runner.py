@@ -44,6 +44,7 @@ def test_process_pool():
             assert_same_as_serial(pool, lambda t: t + lock.locked())
 
 
+@pytest.mark.slow
 def test_a_notebooks_function_reaches_spawned_processes():
     cell = nbformat.v4.new_code_cell("""
 import multiprocessing

@@ -25,6 +25,7 @@ def test_refuses_more_than_the_rank(cov, dof):
         al.gamma_for_dof(al.LinearRegression(), al.Tokens(200, np.zeros(100), cov), dof)
 
 
+@pytest.mark.slow
 def test_inverts_predict_for_many_classes_and_heads():
     tokens = al.Mixture(400, np.eye(3, 128), shares=[3, 2, 1])
     layer = al.MultiHead([al.Attention("tanh", mask="causal"), al.LinearRegression()])

@@ -113,6 +113,7 @@ def test_no_point_of_the_domain_fails(seed):
     assert all(np.isfinite(field).all() for field in vars(result).values())
 
 
+@pytest.mark.slow
 def test_outside_the_domain_the_answer_is_right_or_refused():
     outside, refused = random_points(25, seed=0, stretch=2.5), []
     for point in (one_point(outside, index) for index in range(25)):

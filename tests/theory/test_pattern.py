@@ -78,6 +78,7 @@ def test_on_another_context_of_another_length():
 @pytest.mark.parametrize("p", [40, 300])
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("name", SINGULAR)
+@pytest.mark.slow
 def test_singular_patterns_at_every_ridge(name, intercept, p):
     assert_agree(
         al.Pattern(SINGULAR[name]), context(p), [1e-8, 1e-3, 1], FIELDS[:2], intercept=intercept

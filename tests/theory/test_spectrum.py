@@ -23,6 +23,7 @@ def test_marchenko_pastur(c):
         (al.Attention("tanh", skip=5), 400, 100, np.repeat([0.2, 2.0], 50)),
     ],
 )
+@pytest.mark.slow
 def test_distribution_function_matches_a_sample(head, n, p, cov):
     tokens = al.Tokens(n, np.zeros(p), cov)
     features = al.features(head, al.sample(tokens, seed=0)[0])

@@ -125,6 +125,7 @@ def test_one_answer_however_the_problem_is_written():
     ] == pytest.approx([expected] * 5, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_small_a1_gets_its_bands_even_where_the_signal_is_faint():
     mu, slope = np.eye(768)[0], al.hermite(lambda t: np.sin(2 * t))
     size = np.sqrt(0.99 / (slope.nu - slope.a1**2))
