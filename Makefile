@@ -12,6 +12,8 @@ book: $(READY)
 	@echo "Open _build/html/index.html"
 
 # Files run side by side, one BLAS thread each. A notebook's cells must stay on one worker.
+# glibc keeps freed memory for the next trial, since fresh pages are slow on a virtual machine.
+test: export GLIBC_TUNABLES = glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
 test: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --nbval --nbval-current-env -m "not browser" \
 		--numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)

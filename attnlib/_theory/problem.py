@@ -27,7 +27,7 @@ _MOST_WORK_FOR_A_SOFTMAX = 1.2e11
 _RANKS, _BLOCKS = (3, 8), (4, 8)  # of B, and of positions: the fewest and the most
 _NEGLIGIBLE_SCATTER, _LOWEST_RANK_FOR_BANDS = 0.008, 14  # of the slope between lengths
 _OPERATIONS_A_SECOND, _LONG_WAIT = 2e10, 10  # roughly, and in seconds
-_DETOUR = 0.02  # an angle from the spectrum, on the way to a ridge next to it
+_DETOUR = np.array([0.05, 1e-3])  # angles from the spectrum, on the way to a ridge next to it
 
 
 class Problem:
@@ -169,10 +169,11 @@ class Problem:
 
             for index in np.argsort(-np.abs(gamma)):
                 # Near the spectrum, travel at a safe angle from it, and only then approach.
-                near = np.pi + np.angle(gamma[index]) < _DETOUR
-                stop = -abs(gamma[index]) * np.exp(1j * _DETOUR) if near else gamma[index]
-                self._last = point = reach(self._last or self._start, stop)
-                point = reach(point, gamma[index]) if near else point
+                angles = _DETOUR[np.pi + np.angle(gamma[index]) < _DETOUR]
+                stops = [*(-abs(gamma[index]) * np.exp(1j * angles)), gamma[index]]
+                self._last = point = reach(self._last or self._start, stops[0])
+                for target in stops[1:]:
+                    point = reach(point, target)
                 results[index] = read(point)
                 bar.update()
         return results
