@@ -212,6 +212,7 @@ al.sample(al.Tokens(2**17, np.zeros(2**9)))
 
 @pytest.mark.filterwarnings("ignore::attnlib.ValidityWarning", "ignore::attnlib.PrecisionWarning")
 @pytest.mark.parametrize("size", [1e-300, 1e-100, 1e100, 1e300])
+@pytest.mark.slow
 def test_extreme_magnitudes_give_a_number_or_a_clear_error(size):
     calls = [
         lambda name=name: al.limit(**GOOD[al.limit] | {name: size * np.ones(1)})

@@ -46,7 +46,12 @@ def assert_agree(model, tokens, test):
         assert (gap <= promised + 4 * getattr(run.stderr, name)).all(), (name, gap)
 
 
-@pytest.mark.parametrize("name", CASES)
+WIDE = "a covariance for each class"  # its equation has the whole space as its core
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == WIDE)) for name in CASES]
+)
 def test_one_feature(name):
     assert_agree(*CASES[name])
 

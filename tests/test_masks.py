@@ -52,6 +52,7 @@ def test_a_name_a_function_and_an_array_give_one_answer(monkeypatch):
 
 
 @pytest.mark.parametrize(("f", "width"), [("softmax", 2), ("softmax", 8), ("relu", 4), ("tanh", 1)])
+@pytest.mark.slow
 def test_too_few_keys_show_in_the_doubt(f, width):
     with pytest.warns(al.ValidityWarning, match="keys|mask"):
         al.predict(A(f, ALIGNED, mask=window(width)), TOKENS, 1e-3, test="context")

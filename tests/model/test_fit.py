@@ -19,6 +19,7 @@ def correlated(rng, n, p):
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize(("n", "p"), [(400, 100), (80, 120)])
 @pytest.mark.parametrize("white", [True, False])
+@pytest.mark.slow
 def test_random_labels_are_predicted_at_chance(white, n, p, classes):
     rng = np.random.default_rng([n, classes])
     X = rng.standard_normal((n, p)) if white else correlated(rng, n, p)

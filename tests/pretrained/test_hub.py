@@ -49,6 +49,7 @@ def test_measure_runs_a_real_gpt2_layer():
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_a_first_download_adds_no_output_to_a_checked_notebook(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     cell = nbformat.v4.new_code_cell(f"import attnlib; attnlib.load_vocabulary({GPT2!r});")

@@ -75,6 +75,7 @@ def test_trials_run_side_by_side_with_a_blas_that_cannot_be_seen(monkeypatch):
     assert sorted(arrivals) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_dask_cluster():
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(**DASK) as cluster, cluster.get_client() as client:

@@ -89,6 +89,7 @@ def test_at_huge_size_it_gives_the_table_for_any_covariance(row):
 
 @pytest.mark.parametrize("f", ["tanh", "relu", "sign", "cos", "identity", "softmax"])
 @pytest.mark.parametrize("n", [100_000, 800_000])
+@pytest.mark.slow
 def test_the_finite_size_terms_vanish_as_p_grows(f, n):
     p = 200_000
     mu, key, query = np.pad([[1, 0, 0], [0.6, 0.8, 0], [0.5, 0, 1]], ((0, 0), (0, p - 3)))

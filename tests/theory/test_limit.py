@@ -102,6 +102,7 @@ def test_scaling_f_divides_the_ridge(point, s):
 
 @settings(max_examples=15)
 @given(points())
+@pytest.mark.slow
 def test_against_mpmath(point):
     assert vars(al.limit(**point)) == pytest.approx(exact_limit(**point), rel=1e-6, abs=1e-20)
 

@@ -92,6 +92,7 @@ def test_a_long_curve_equals_its_points_in_any_order():
     st.sampled_from([0, 1]),
     st.sampled_from([0, 1.0]),
 )
+@pytest.mark.slow
 def test_general_problems_solve_at_every_ridge(seed, f, n, identity, skip):
     rng, weights, mu = random_problem(seed, p=24)
     head = al.Attention(f, al.Weights(weights.key, weights.query, identity=identity), skip=skip)

@@ -92,6 +92,7 @@ def test_the_queries_of_a_block_differ(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 6, 7, 8])
+@pytest.mark.slow
 def test_a_sharp_softmax(seed):
     model, tokens, test = sharp_softmax(seed)
     gamma = tokens.n**2 / (20 * tokens.p)
@@ -101,6 +102,7 @@ def test_a_sharp_softmax(seed):
     assert abs(result.test_error - run.test_error) < 0.06 + 3 * run.stderr.test_error
 
 
+@pytest.mark.slow
 def test_a_dense_softmax_gets_its_bands():
     W = 3 * (orthonormal(np.random.default_rng(0), 128, 128) + np.outer(MU, MU))
     assert gap(A("softmax", W), al.Tokens(512, 1.5 * MU), 100, "test_error", trials=16)() < 0.03
