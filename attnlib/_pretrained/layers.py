@@ -144,8 +144,9 @@ def _heads(files: Checkpoint, layer: int) -> tuple[int, dict[int, dict[str, Any]
     scale /= layer + 1 if config.get("scale_attn_by_inverse_layer_idx") else 1
     causal = config.get("is_decoder") if family.causal is None else family.causal
     mask, heads = "causal_inclusive" if config.get("is_causal", causal) else "none", {}
+    matrices = matrix.reshape(p, 3, len(kept), -1)  # [input, part, head, output]
     for i, head in enumerate(kept):
-        query, key, value = matrix.T.reshape(3, len(kept), -1, p)[:, i].mT  # [part, head, size, p]
+        query, key, value = matrices[:, :, i].swapaxes(0, 1)
         query_bias, key_bias, value_bias = biases[:, i]
         W = Weights(key, query, identity=0, key_bias=key_bias, query_bias=query_bias).scaled(scale)
         heads[head] = {"weights": W, "mask": mask, "value": value, "value_bias": value_bias}
