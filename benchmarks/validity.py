@@ -15,7 +15,7 @@ from tests.problems import frail_slope, varied
 
 GAMMA = (1e-3, 0.1, 1.0, 10.0)
 FIELDS = ("train_error", "test_error", "misclassification")
-SEEDS = range(50_000, 50_800)  # the doubt's terms and thresholds were chosen on lower seeds
+SEEDS = range(50_000, 52_400)  # the doubt's terms and thresholds were chosen on lower seeds
 
 
 def outcomes(family: Callable[[int], Any], seed: int) -> np.ndarray:
