@@ -36,8 +36,12 @@ def outcomes(family: Callable[[int], Any], seed: int) -> np.ndarray:
     return np.array([gap / size, (gap - 2 * stderr) / size, doubt / np.maximum(predicted, 1)])
 
 
-def report(label: str, hits: np.ndarray, target: str) -> None:
-    print(f"{label}: {hits.mean():.1%} of {hits.size:,} ({target})")
+def report(label: str, hits: np.ndarray, among: np.ndarray, target: str) -> None:
+    """Print the share of `hits` in `among`. A setting, with all its ridges, is one draw."""
+    share, count = hits[among].mean(), among.sum()
+    by_setting = (among * (hits - share)).reshape(-1, among.shape[-1] // len(GAMMA), len(GAMMA))
+    stderr = np.linalg.norm(by_setting.sum(axis=(0, 2))) / count
+    print(f"{label}: {share:.1%} ± {stderr:.1%} of {count:,} ({target})")
 
 
 if __name__ == "__main__":
@@ -47,10 +51,15 @@ if __name__ == "__main__":
     print(f"{len(SEEDS)} settings at {len(GAMMA)} ridges: {gap.shape[1]} predictions not refused")
     warned, blank = (doubt > TOLERATED).any(axis=0), doubt > MEANINGLESS
     worst_blank = np.take_along_axis(blank, miss.argmax(axis=0)[None], axis=0)[0]
-    report("Misses above 0.03 that warn", warned[miss.max(axis=0) > 0.03], "at least 95%")
-    report("Agreements within 0.01 that warn", warned[gap.max(axis=0) < 0.01], "at most 10%")
-    report("Misses above 0.25 that are NaN", worst_blank[miss.max(axis=0) > 0.25], "at least 90%")
-    report("Agreements within 0.02 with a NaN", blank.any(0)[gap.max(axis=0) < 0.02], "at most 1%")
-    report("Numbers that lie within their doubt", miss <= doubt, "beyond sampling error")
+    report("Misses above 0.03 that warn", warned, miss.max(axis=0) > 0.03, "at least 95%")
+    report("Agreements within 0.01 that warn", warned, gap.max(axis=0) < 0.01, "at most 10%")
+    report("Misses above 0.25 that are NaN", worst_blank, miss.max(axis=0) > 0.25, "at least 90%")
+    report("Agreements within 0.02 with a NaN", blank.any(0), gap.max(axis=0) < 0.02, "at most 1%")
+    report(
+        "Numbers that lie within their doubt",
+        miss <= doubt,
+        np.ones_like(blank),
+        "beyond sampling error",
+    )
     warned = (its_doubt > TOLERATED).any(axis=0)
-    report("With a large a3, misses above 0.03 that warn", warned[cubic.max(axis=0) > 0.03], "all")
+    report("With a large a3, misses above 0.03 that warn", warned, cubic.max(axis=0) > 0.03, "all")
